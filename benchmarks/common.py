@@ -1,0 +1,56 @@
+"""Where the benchmarks find their data and keep their indexes."""
+
+import argparse
+import os
+import platform
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+import ligate
+
+MEDIC = "medic/CTD_diseases.tsv.gz"
+NCBI_TRAIN = "ncbi-disease/NCBItrainset_corpus.txt.gz"
+NCBI_DEV = "ncbi-disease/NCBIdevelopset_corpus.txt"
+NCBI_TEST = "ncbi-disease/NCBItestset_corpus.txt"
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    flags = argparse.ArgumentParser(description=description)
+    flags.add_argument("--data", type=Path, default=Path("../shared/data"), help="the corpora")
+    flags.add_argument(
+        "--work",
+        type=Path,
+        default=user_cache_path("ligate-benchmarks"),
+        help="where slow builds are kept between runs; empty it after changing how they are built",
+    )
+    return flags
+
+
+def start(args: argparse.Namespace) -> None:
+    if not args.data.is_dir():
+        raise SystemExit(f"{args.data} is missing; docs/benchmarks.md lists the files it needs.")
+    args.work.mkdir(parents=True, exist_ok=True)
+    print(f"Ligate {ligate.__version__}, {os.cpu_count()} {platform.machine()} cores", flush=True)
+
+
+def read(args: argparse.Namespace, *files: str) -> list[ligate.Document]:
+    return list(ligate.read_documents(*(args.data / file for file in files)))
+
+
+def medic(args: argparse.Namespace, encoder: str) -> Path:
+    folder = args.work / f"medic-{encoder}"
+    if not folder.exists():
+        ligate.build_kb(args.data / MEDIC, folder, encoder=encoder)
+    return folder
+
+
+def ncbi_profile(args: argparse.Namespace, encoder: str, *files: str) -> Path:
+    folder = args.work / f"ncbi-{len(files)}-splits-{encoder}"
+    if not folder.exists():
+        ligate.learn_profile(read(args, *files), medic(args, encoder), folder)
+    return folder
+
+
+def report(label: str, figure: str) -> None:
+    print(f"{label:<62}{figure}", flush=True)

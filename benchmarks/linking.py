@@ -1,0 +1,128 @@
+"""Accuracy and speed without an LLM, beside scispaCy and Gilda on the same files."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import ligate
+from benchmarks import common
+from benchmarks.common import MEDIC, NCBI_DEV, NCBI_TEST, NCBI_TRAIN, report
+from ligate.kb.sources import read_source
+from ligate.textfile import open_text
+
+CDR_DEV = "bc5cdr/CDR_DevelopmentSet.PubTator.txt.gz"
+# scispaCy stores float16 matrices, which later releases of SciPy refuse.
+PEERS = ["scispacy==0.6.2", "scipy==1.10.1", "gilda==1.6.1"]
+ROUNDS = 3
+
+
+def recall(args: argparse.Namespace) -> None:
+    for encoder, learned in (("none", False), ("none", True), ("minilm", False), ("minilm", True)):
+        profile = common.ncbi_profile(args, encoder, NCBI_TRAIN, NCBI_DEV) if learned else None
+        linker = ligate.Linker.load(common.medic(args, encoder), profile=profile)
+        result = ligate.evaluate(linker.stream(common.read(args, NCBI_TEST)), linker.kb)
+        low, high = result["recall@1_interval"]
+        report(
+            f"Recall@1, encoder {encoder}, {'with' if learned else 'no'} profile",
+            f"{result['recall@1']:.1%} ({low:.1%} to {high:.1%}); "
+            f"@5 {result['recall@5']:.1%}, @20 {result['recall@20']:.1%}",
+        )
+
+
+def own_rate(args: argparse.Namespace) -> float:
+    """Mentions a second of a freshly loaded linker, whose caches are empty."""
+    documents = common.read(args, CDR_DEV)
+    linker = ligate.Linker.load(common.medic(args, "none"), types="Disease")
+    began = time.perf_counter()
+    count = sum(len(linked.links) for linked in linker.stream(documents))
+    return count / (time.perf_counter() - began)
+
+
+def peer(args: argparse.Namespace, task: str) -> dict:
+    environment = args.work / "peers"
+    python = environment / ("Scripts" if os.name == "nt" else "bin") / "python"
+    if not (environment / ".installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS], check=True)
+        (environment / ".installed").touch()
+    script = Path(__file__).with_name("peers.py")
+    done = subprocess.run([python, script, task, args.work], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def export_for_peers(args: argparse.Namespace) -> list[ligate.Mention]:
+    with open_text(args.data / MEDIC) as file:
+        terms = [
+            {"concept_id": c.id, "canonical_name": c.name, "aliases": [a.text for a in c.aliases]}
+            for c in read_source(file)
+        ]
+    (args.work / "terms.jsonl").write_text("\n".join(map(json.dumps, terms)))
+    test = [mention for document in common.read(args, NCBI_TEST) for mention in document.mentions]
+    speed = [
+        [m.text for m in d.mentions if m.type == "Disease"] for d in common.read(args, CDR_DEV)
+    ]
+    mentions = {"recall": [mention.text for mention in test], "speed": speed}
+    (args.work / "mentions.json").write_text(json.dumps(mentions))
+    return test
+
+
+def build_times(args: argparse.Namespace) -> None:
+    began = time.perf_counter()
+    ligate.build_kb(args.data / MEDIC, args.work / "medic-none", encoder="none")
+    ours = time.perf_counter() - began
+    kept = args.work / "scispacy-build.json"
+    fresh = not kept.exists()
+    if fresh:
+        shutil.rmtree(args.work / "scispacy", ignore_errors=True)
+        kept.write_text(json.dumps(peer(args, "build")))
+    theirs = json.loads(kept.read_text())["seconds"]
+    report("Building MEDIC: scispaCy" + ("" if fresh else " (kept from before)"), f"{theirs:.0f} s")
+    report("Building MEDIC: Ligate, encoder none", f"{ours:.1f} s, 1/{theirs / ours:.0f} of that")
+
+
+def against_peers(args: argparse.Namespace) -> None:
+    test = export_for_peers(args)
+    build_times(args)
+    kb = ligate.KnowledgeBase.open(common.medic(args, "none"))
+    gold = [{found for each in mention.gold for found in kb.resolve(each)} for mention in test]
+    rounds = [(peer(args, "scispacy"), peer(args, "gilda"), own_rate(args)) for _ in range(ROUNDS)]
+    *peers, ours = zip(*rounds, strict=True)
+    rates = [statistics.median(run["rate"] for run in runs) for runs in peers]
+    for name, runs, rate in zip(("scispaCy", "Gilda"), peers, rates, strict=True):
+        right = sum(answer in ids for answer, ids in zip(runs[0]["ids"], gold, strict=True))
+        report(f"Recall@1, {name}", f"{right / len(gold):.1%}")
+        report(f"Mentions a second, {name}", f"{rate:,.0f}")
+    rate = statistics.median(ours)
+    report(
+        "Mentions a second, Ligate, encoder none", f"{rate:,.0f}, {rate / rates[0]:.1f} × scispaCy"
+    )
+
+
+def help_time() -> float:
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "ligate", "--help"], check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def main() -> None:
+    parser = common.parser(__doc__)
+    parser.add_argument("--only", choices=["recall", "speed"])
+    args = parser.parse_args()
+    common.start(args)
+    if args.only != "recall":
+        against_peers(args)
+        report("ligate --help", f"{statistics.median(help_time() for _ in range(5)):.2f} s")
+    if args.only != "speed":
+        recall(args)
+
+
+if __name__ == "__main__":
+    main()

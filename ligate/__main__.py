@@ -1,0 +1,3 @@
+from ligate.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The graph that walks documents, its policies, fusion and confidence, and `Linker`."""

@@ -1,0 +1,54 @@
+"""Weighted reciprocal rank fusion, and the confidence of its winner."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from ligate.records import Candidate
+from ligate.tools.contract import Ranking
+
+_TRUST = 0.7  # how much of the doubt a tool removes when it is sure and agrees
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """Scores a concept with the sum of `weight / (k + rank)` over the tools that rank it."""
+
+    k: float
+    weights: Mapping[str, float]
+
+    def __call__(self, rankings: Mapping[str, Ranking], top_k: int) -> list[Candidate]:
+        votes = [
+            (weight, ranking.candidates)
+            for name, ranking in rankings.items()
+            if ranking.candidates and (weight := self.weights.get(name, 1.0))
+        ]
+        if len(votes) == 1:  # the usual case, and a lone voter's order stands
+            [(weight, only)] = votes
+            shares = _shares(weight, self.k, top_k)
+            return [Candidate(c.id, c.name, share) for c, share in zip(only, shares, strict=False)]
+        losses: dict[tuple[str, str], float] = {}
+        for weight, candidates in votes:
+            for rank, candidate in enumerate(candidates, 1):
+                concept = candidate[:2]
+                losses[concept] = losses.get(concept, 0.0) - weight / (self.k + rank)
+        best = sorted(zip(losses.values(), losses, strict=True))[:top_k]
+        return [Candidate(*concept, round(-loss, 6)) for loss, concept in best]
+
+
+@cache
+def _shares(weight: float, k: float, ranks: int) -> list[float]:
+    return [round(weight / (k + rank), 6) for rank in range(1, ranks + 1)]
+
+
+def confidence(winner: str, cheap: Ranking, others: Mapping[str, Ranking]) -> float:
+    """Start from the ranker's estimate, and move it by each other tool's first choice.
+
+    RRF scores play no part: they say nothing of how good a match is.
+    """
+    chance = next((c.score for c in cheap.candidates if c.id == winner), 0.0)
+    firsts = [ranking.candidates[0] for ranking in others.values() if ranking.candidates]
+    for first in sorted(firsts, key=lambda first: first.id != winner):
+        trust = _TRUST * min(1.0, max(0.0, first.score))
+        chance += trust * (1 - chance) if first.id == winner else -trust * chance
+    return round(chance, 4)

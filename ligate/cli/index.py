@@ -1,0 +1,36 @@
+"""`ligate index` and `ligate learn`: the commands that write a stored folder."""
+
+from typing import Any
+
+import click
+
+import ligate
+from ligate.cli.options import ENCODERS, given, linker_flags
+from ligate.text import printable
+
+
+@click.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option("--out", required=True, metavar="KB", help="The folder to write.")
+@click.option("--encoder", default="sapbert", show_default=True, metavar="NAME", help=ENCODERS)
+@click.option("--device", metavar="D", help="cpu, cuda, mps... A GPU when there is one.")
+def index(sources: tuple[str, ...], out: str, encoder: str, device: str | None) -> None:
+    """Build a KB from vocabulary files.
+
+    A SOURCE is OBO, CTD's TSV, NCBI gene_info, id||name lines, or a CSV, TSV or JSONL term list,
+    gzipped or not, or the word hpo.
+    """
+    kb = ligate.build_kb(sources, out, encoder=encoder, device=device)
+    groups = f" Groups: {', '.join(sorted(kb.groups)[:20])}." if kb.groups else ""
+    summary = f"Indexed {len(kb):,} concepts with {len(kb.names):,} names in {out}.{groups}"
+    click.echo(printable(summary), err=True)
+
+
+@click.command()
+@click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True)
+@click.option("--out", required=True, metavar="PROFILE", help="The folder to write.")
+@linker_flags
+def learn(corpora: tuple[str, ...], out: str, kb: str, **flags: Any) -> None:
+    """Learn a profile from annotated documents."""
+    count = ligate.learn_profile(ligate.read_documents(*corpora), kb, out, **given(flags))
+    click.echo(printable(f"Learned {count:,} examples into {out}."), err=True)

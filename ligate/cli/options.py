@@ -1,0 +1,68 @@
+"""The flags that `link`, `lookup`, `eval` and `learn` share: one for each field of `Options`."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from ligate.agent.options import POLICIES, Options
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+ENCODERS = "sapbert, sapbert-multilingual, minilm, a model's name or folder, or none"
+
+
+def _pairs(context: click.Context, option: click.Parameter, value: str | None) -> dict[str, str]:
+    pairs = [part.partition("=") for part in (value or "").split(",") if part.strip()]
+    if not all(left.strip() and right.strip() for left, _, right in pairs):
+        raise click.BadParameter(f"write it as {option.metavar}")
+    return {left.strip(): right.strip() for left, _, right in pairs}
+
+
+def _weights(context: click.Context, option: click.Parameter, value: str | None) -> object:
+    if value == "equal":
+        return value
+    pairs = _pairs(context, option, value).items()
+    return {name: click.FLOAT.convert(weight, option, context) for name, weight in pairs}
+
+
+def _flag(
+    name: str, metavar: str | None, help: str, **settings: Any
+) -> Callable[[Command], Command]:
+    """A flag that is None unless given, so that `Options` alone holds the defaults."""
+    default = getattr(Options, name.removeprefix("--").replace("-", "_"), None)
+    if default not in (None, (), False):
+        help = f"{help}  [default: {default}]"
+    return click.option(name, metavar=metavar, help=help, default=None, **settings)
+
+
+_FLAGS: list[Callable[[Any], Any]] = [
+    click.option("--kb", required=True, metavar="KB", help="A folder from `index`, or hpo."),
+    _flag("--profile", "FOLDER", "A folder from `learn`."),
+    _flag("--encoder", "NAME", "The encoder for hpo; else none, or a copy of the KB's own."),
+    _flag("--context-encoder", "NAME", "The encoder of examples' contexts (minilm), or none."),
+    _flag("--types", "T,...", "Handle only the input's mentions of these types."),
+    _flag("--type-map", "TYPE=GROUP,...", "Keep a type's search to a group.", callback=_pairs),
+    _flag("--tools", "NAME,...", "The built-in tools to use, and your own as module:Class."),
+    _flag("--policy", None, "When costly tools are asked.", type=click.Choice(POLICIES)),
+    _flag("--gate", "P", "The confidence below which a mention is doubtful.", type=float),
+    _flag("--top-k", "N", "Candidates kept for each mention.", type=int),
+    _flag("--rrf-k", "K", "The constant of reciprocal rank fusion.", type=float),
+    _flag(
+        "--weights", "TOOL=W,...", "The tools' weights in the fusion, or equal.", callback=_weights
+    ),
+    _flag("--device", "D", "cpu, cuda, cuda:1, mps... A GPU when there is one."),
+    _flag("--cache-dir", "FOLDER", "Where Ligate keeps what it builds for itself."),
+    _flag("--trace", None, "Upload runs, with their text, to LangSmith.", is_flag=True),
+]
+
+
+def linker_flags(command: Command) -> Command:
+    for flag in reversed(_FLAGS):
+        command = flag(command)
+    return command
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that the user set, as keyword arguments of `Options`."""
+    return {name: value for name, value in flags.items() if value is not None}

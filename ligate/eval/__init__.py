@@ -1,0 +1,1 @@
+"""Scoring runs against gold ids."""

@@ -1,0 +1,61 @@
+"""Readers and writers of documents."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from ligate.errors import InputError
+from ligate.formats.bioc import read_bioc
+from ligate.formats.jsonl import read_jsonl
+from ligate.formats.pubtator import read_pubtator
+from ligate.records import Document
+from ligate.textfile import StrPath, TextFile, open_text
+
+_PUBTATOR = re.compile(r"[^|\s]+\|[ta]\||\S+\t\d+\t\d+\t")
+
+
+def read_documents(*paths: StrPath) -> Iterator[Document]:
+    """Lazily read plain text, JSONL, PubTator or BioC XML from files, folders or `-`."""
+    for path in input_files(paths):
+        with open_text(path) as file:
+            yield from _reader(file)(file)
+
+
+def input_files(paths: Iterable[StrPath]) -> list[str]:
+    """List the files behind some paths: a folder gives all but its hidden files, by name."""
+    files: list[str] = []
+    for path in map(os.fspath, paths):
+        if path != "-" and not os.path.exists(path):
+            raise InputError("there is no such file or folder", "Check the path.", path)
+        if not os.path.isdir(path):
+            files.append(path)
+            continue
+        inside = sorted(
+            file.as_posix()
+            for file in Path(path).rglob("*")
+            if file.is_file() and not any(p.startswith(".") for p in file.relative_to(path).parts)
+        )
+        if not inside:
+            raise InputError("the folder has no files", "Check the path.", path)
+        files += inside
+    return files
+
+
+def _reader(file: TextFile) -> Callable[[TextFile], Iterator[Document]]:
+    # The suffix only matters where the first line is too broken to tell the format.
+    start = file.head.lstrip()
+    if re.match(r"<\?xml|<!DOCTYPE collection|<collection\b", start):
+        return read_bioc
+    if _PUBTATOR.match(start):
+        return read_pubtator
+    if re.match(r'(\[\s*)?\{\s*"', start) or file.has_suffix(".jsonl", ".ndjson", ".json"):
+        return read_jsonl
+    if file.has_suffix(".pubtator") or re.search(r"^[^|\s]+\|a\|", start, re.MULTILINE):
+        return read_pubtator
+    return read_bioc if file.has_suffix(".xml") else _read_plain
+
+
+def _read_plain(file: TextFile) -> Iterator[Document]:
+    name = Path(file.name.removesuffix(".gz")).stem.strip("<>")
+    yield Document("".join(file.raw_lines()), id=name, source=file.name)

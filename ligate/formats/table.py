@@ -1,0 +1,61 @@
+"""Tables for people to read. Every cell is literal text, never markup or a terminal code."""
+
+from collections.abc import Sequence
+from typing import TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from ligate.records import Link, LinkedDocument
+from ligate.text import printable
+
+_FILE_WIDTH = 160
+
+
+def write_table(linked: LinkedDocument, stream: TextIO) -> None:
+    """Write a document's links, a row for each."""
+    rows = [
+        [
+            _cell(f"{link.start}-{link.end}", "dim"),
+            _cell(link.text, "bold"),
+            _cell(" ".join(link.ids) or "-"),
+            _cell(link.name or "no concept"),
+            _confidence(link.confidence),
+        ]
+        for link in linked.links
+    ]
+    title = _cell(linked.document.id + ("" if rows else ": no mentions"), "bold")
+    _write(stream, title, ["Span", "Mention", "Id", "Concept", "Confidence"], rows)
+
+
+def write_candidates(link: Link, stream: TextIO) -> None:
+    """Write the candidates of one term, a row for each."""
+    rows = [
+        [_cell(str(rank), "dim"), _cell(candidate.id), _cell(candidate.name)]
+        for rank, candidate in enumerate(link.candidates, 1)
+    ]
+    title = _cell(f"{link.text}: {link.name or 'no concept'}", "bold")
+    title = Text.assemble(title, ", confidence ", _confidence(link.confidence))
+    _write(stream, title, ["Rank", "Id", "Concept"], rows)
+
+
+def _write(stream: TextIO, title: Text, headers: Sequence[str], rows: list[list[Text]]) -> None:
+    console = Console(file=stream, width=None if stream.isatty() else _FILE_WIDTH)
+    console.print(title)
+    if rows:
+        columns = (Column(h, overflow="fold", no_wrap=h in ("Span", "Id")) for h in headers)
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for row in rows:
+            table.add_row(*row)
+        console.print(table)
+    console.print()
+
+
+def _cell(text: str, style: str = "") -> Text:
+    return Text(printable(" ".join(text.split())), style)
+
+
+def _confidence(value: float) -> Text:
+    return Text(f"{value:.2f}", "green" if value >= 0.8 else "yellow" if value >= 0.5 else "red")

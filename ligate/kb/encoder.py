@@ -1,0 +1,107 @@
+"""Sentence-transformers encoders for names and for contexts."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ligate.errors import InputError
+from ligate.hub import model_folder, pick_device
+from ligate.kb.grams import Floats
+from ligate.progress import progress
+
+NONE = "none"
+DEFAULT = "sapbert"
+MODELS = {
+    "sapbert": "cambridgeltl/SapBERT-from-PubMedBERT-fulltext",
+    "sapbert-multilingual": "cambridgeltl/SapBERT-UMLS-2020AB-all-lang-from-XLMR",
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+}
+_SAPBERT_TOKENS = 25
+_PROBE = "chronic kidney disease"
+_STEP = 1024
+
+
+class Encoder:
+    """Turns lower-cased texts into unit vectors. The model loads on first use."""
+
+    def __init__(self, name: str, device: str | None, stored: dict[str, Any] | None = None) -> None:
+        """`stored` is the record of the encoder whose vectors this one must reproduce."""
+        local = name not in MODELS and Path(name).expanduser().is_dir()
+        self.name = str(Path(name).expanduser().resolve()) if local else name
+        self._device, self._stored = device, stored
+
+    def record(self) -> dict[str, Any]:
+        """What a manifest keeps: the name, and a vector to recognise the model by."""
+        return self._record(self._model)
+
+    def _record(self, model: Any) -> dict[str, Any]:
+        [probe] = _encode(model, [_PROBE])
+        return {"name": self.name, "probe": " ".join(f"{x:.4f}" for x in probe)}
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        return _encode(self._model, texts)
+
+    def encode_many(self, texts: Sequence[str], label: str) -> Floats:
+        """Encode with a progress bar, texts of like length together."""
+        order = np.argsort([len(text) for text in texts], kind="stable")
+        vectors = np.empty((len(texts), self._model.get_embedding_dimension()), np.float32)
+        with progress(label, len(texts)) as advance:
+            for start in range(0, len(texts), _STEP):
+                rows = order[start : start + _STEP]
+                vectors[rows] = self.encode([texts[row] for row in rows])
+                advance(len(rows))
+        return vectors
+
+    @cached_property
+    def _model(self) -> Any:
+        remedy = "Give a local copy's folder, or use --encoder minilm or --encoder none."
+        if self._stored:
+            remedy = "Give a local copy with --encoder, or link without it: --encoder none."
+        folder = model_folder(MODELS.get(self.name, self.name), remedy)
+        try:
+            model = _load(folder, self.name, pick_device(self._device))
+        except InputError:
+            raise
+        except Exception as error:  # each file format of a model fails in its own way
+            raise InputError(f"the model {self.name} cannot be loaded ({error})", remedy) from error
+        if self._stored and not same_model(self._stored, self._record(model)):
+            raise InputError(
+                f"the encoder {self.name} is not the model that made the stored vectors "
+                f"({self._stored['name']})",
+                "Use that model or a copy of it, or build again with this one.",
+            )
+        return model
+
+
+def same_model(one: dict[str, Any] | None, other: dict[str, Any] | None) -> bool:
+    """Whether two encoders' records show the same model, under whatever names."""
+    if one is None or other is None:
+        return False
+    a, b = (np.array(record["probe"].split(), float) for record in (one, other))
+    return a.shape == b.shape and bool(a @ b > 0.999)
+
+
+def _encode(model: Any, texts: Sequence[str]) -> Floats:
+    lowered = [text.lower() for text in texts]
+    vectors = model.encode(
+        lowered, batch_size=64, normalize_embeddings=True, show_progress_bar=False
+    )
+    return np.asarray(vectors, np.float32)
+
+
+def _load(folder: Path, name: str, device: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
+
+    safe = {"use_safetensors": True}
+    if (folder / "modules.json").exists() and not name.startswith("sapbert"):
+        return SentenceTransformer(str(folder), device=device, model_kwargs=safe)
+    # A plain checkpoint states no pooling, and would silently get the mean. SapBERT, under
+    # whatever name it was copied, needs its CLS vector.
+    words = Transformer(str(folder), max_seq_length=_SAPBERT_TOKENS, model_kwargs=safe)
+    mode: Any = "mean" if "mean-token" in name else "cls"
+    pooling = Pooling(words.get_embedding_dimension(), pooling_mode=mode)
+    return SentenceTransformer(modules=[words, pooling], device=device)

@@ -1,0 +1,123 @@
+"""The frozen records that every part of Ligate shares."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from ligate.errors import InputError
+
+Scope = Literal["exact", "narrow", "broad", "related"]
+PREDICTED = "predicted"
+
+
+class Alias(NamedTuple):
+    """Another name of a concept, and how closely it means the same."""
+
+    text: str
+    scope: Scope = "exact"
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """An entry of a knowledge base. `species` is an NCBI Taxonomy id."""
+
+    id: str
+    name: str
+    aliases: tuple[Alias, ...] = ()
+    alt_ids: tuple[str, ...] = ()
+    definition: str = ""
+    types: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    parents: tuple[str, ...] = ()
+    species: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A span of a document, in characters with the end excluded. `extra` passes through."""
+
+    start: int
+    end: int
+    text: str = ""
+    type: str | None = None
+    ids: Sequence[str] = ()
+    status: str | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+
+    @property
+    def gold(self) -> tuple[str, ...]:
+        """The ids that a person gave. A prediction is never gold."""
+        return () if self.status == PREDICTED else tuple(self.ids)
+
+    def check(self, text: str, where: str) -> None:
+        """Raise `InputError` unless this is a span of `text`."""
+        if not 0 <= self.start < self.end <= len(text):
+            raise InputError(
+                f"the offsets {self.start}-{self.end} are not a span of the text, "
+                f"which has {len(text)} characters",
+                "Count characters from 0, with the end excluded.",
+                where,
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A text and its mentions. With `mentions=None`, Ligate finds them."""
+
+    text: str
+    mentions: Sequence[Mention] | None = None
+    id: str = ""
+    extra: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    source: str = field(default="", repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.mentions is not None:
+            object.__setattr__(self, "mentions", tuple(self.mentions))
+            for mention in self.mentions:
+                mention.check(self.text, self.where)
+
+    @property
+    def where(self) -> str:
+        """How messages name this document."""
+        return self.source or f"document {self.id}".strip()
+
+
+class Candidate(NamedTuple):
+    """A concept that a tool proposes, with the alias that matched if there was one."""
+
+    id: str
+    name: str
+    score: float
+    alias: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Ligate's answer for one mention. `ids` is empty where it abstains."""
+
+    mention: Mention
+    ids: tuple[str, ...]
+    name: str | None
+    confidence: float
+    candidates: tuple[Candidate, ...] = field(repr=False)
+    evidence: Mapping[str, Any] = field(repr=False, hash=False)
+
+    @property
+    def start(self) -> int:
+        return self.mention.start
+
+    @property
+    def end(self) -> int:
+        return self.mention.end
+
+    @property
+    def text(self) -> str:
+        return self.mention.text
+
+
+@dataclass(frozen=True, slots=True)
+class LinkedDocument:
+    """A document and the links of its selected mentions, in the order of those mentions."""
+
+    document: Document
+    links: tuple[Link, ...]

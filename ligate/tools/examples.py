@@ -1,0 +1,81 @@
+"""Example retrieval: what the annotated documents of a profile say about a mention."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+from ligate.kb.encoder import Encoder
+from ligate.kb.profile import Example, Profile, marked
+from ligate.kb.store import KnowledgeBase
+from ligate.records import Candidate
+from ligate.text import STOP_WORDS, Context, key, stems
+from ligate.tools.contract import Query, Ranking, best_first
+
+_SHORTLIST = 10  # examples fetched for each one wanted
+
+
+class Examples:
+    """Votes for the concepts that the same term was given, and fetches similar examples."""
+
+    name = "examples"
+
+    def __init__(self, profile: Profile, kb: KnowledgeBase, encoder: Encoder | None) -> None:
+        self._profile, self._kb, self._encoder = profile, kb, encoder
+        self._votes = lru_cache(maxsize=10_000)(self._count_votes)
+
+    def rank(self, queries: Sequence[Query]) -> list[Ranking]:
+        return [self._votes(key(query.term), query.group) for query in queries]
+
+    def _count_votes(self, term_key: str, group: str | None) -> Ranking:
+        # A document votes once, however often it repeats the term.
+        ballots = {(e.document, e.ids) for e in self._profile.with_key(term_key)}
+        votes: Counter[str] = Counter()
+        for _, ids in sorted(ballots):
+            votes.update(dict.fromkeys(ids, 1 / len(ids)))
+        candidates = [
+            Candidate(concept.id, concept.name, round(count / (len(ballots) + 0.5), 4))
+            for concept_id, count in votes.items()
+            if (concept := self._kb.concept(concept_id)) and (not group or group in concept.groups)
+        ]
+        return Ranking(best_first(candidates), {"documents": len(ballots)} if candidates else {})
+
+    def nearest(self, queries: Sequence[Query], k: int) -> list[list[Example]]:
+        """Give each mention its `k` nearest examples, no two with the same term and ids."""
+        if not queries or not k:
+            return [[] for _ in queries]
+        contexts = [
+            Context.around(q.document.text, q.mention.start, q.mention.end) for q in queries
+        ]
+        if self._encoder:
+            vectors = [*self._encoder.encode([*map(marked, contexts)])]
+            found = self._profile.contexts.search(vectors, k * _SHORTLIST, None)
+            return [_distinct(self._profile.fetch(rows.tolist()), k) for rows, _ in found]
+        found = self._profile.terms.search([stems(q.term) for q in queries], k * _SHORTLIST, None)
+        return [
+            self._nearest_by_words(context, rows.tolist(), cosines.tolist(), k)
+            for context, (rows, cosines) in zip(contexts, found, strict=True)
+        ]
+
+    def _nearest_by_words(
+        self, context: Context, rows: list[int], cosines: list[float], k: int
+    ) -> list[Example]:
+        """The likeness of the terms decides, and the words around them break near ties."""
+        words = _content_words(context)
+
+        def distance(pair: tuple[Example, float]) -> float:
+            other = _content_words(pair[0].context)
+            return -pair[1] - 0.2 * len(words & other) / max(1, len(words | other))
+
+        pairs = zip(self._profile.fetch(rows[: k * _SHORTLIST]), cosines, strict=False)
+        return _distinct([example for example, _ in sorted(pairs, key=distance)], k)
+
+
+def _content_words(context: Context) -> set[str]:
+    return set(f"{context.before} {context.after}".lower().split()) - STOP_WORDS
+
+
+def _distinct(examples: Sequence[Example], k: int) -> list[Example]:
+    first: dict[tuple[str, tuple[str, ...]], Example] = {}
+    for example in examples:
+        first.setdefault((key(example.term), example.ids), example)
+    return [*first.values()][:k]

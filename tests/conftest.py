@@ -1,0 +1,93 @@
+import logging
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+import ligate
+from ligate.cli import main
+from tests.helpers import ROOT, TERMS, annotated
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LIGATE_CACHE_DIR", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def kb(tmp_path_factory):
+    return ligate.build_kb(TERMS, tmp_path_factory.mktemp("kb") / "kb", encoder="none")
+
+
+@pytest.fixture(scope="session")
+def dense_kb(tmp_path_factory):
+    return ligate.build_kb(TERMS, tmp_path_factory.mktemp("kb") / "kb", encoder="minilm")
+
+
+@pytest.fixture(scope="session")
+def linker(kb):
+    return ligate.Linker.load(kb)
+
+
+@pytest.fixture(scope="session")
+def curated():
+    return [
+        annotated("The valve leaked, and echocardiography confirmed [MI=EX:7] with a murmur."),
+        annotated("A leaking valve with severe [MI=EX:7] was repaired."),
+        annotated("Chest pain and a blocked coronary artery showed an acute [MI=EX:6]."),
+        annotated("The [sniffles=EX:8] kept her home from school."),
+    ]
+
+
+@pytest.fixture(scope="session")
+def profile(curated, kb, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("profile") / "profile"
+    ligate.learn_profile(curated, kb, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public corpora are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def medic(data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("medic") / "kb"
+    return ligate.build_kb(data / "medic/CTD_diseases.tsv.gz", out, encoder="none")
+
+
+@pytest.fixture
+def cli():
+    """Run a command in this process. A traceback, or another exit status, fails the test."""
+
+    def run(*arguments, status=0, stdin=None):
+        try:
+            result = CliRunner().invoke(main, [*map(str, arguments)], stdin, catch_exceptions=False)
+        finally:
+            logger = logging.getLogger("ligate")
+            logger.handlers, logger.propagate = [], True
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def make(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return make

@@ -1,0 +1,79 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ligate import Linker, build_kb
+from ligate.kb import build
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        ("SJOGREN'S SYNDROME", "EX:5"),
+        ("Sjo\u0308gren syndrome", "EX:5"),
+        ("TNF‑α", "EX:30"),
+        ("TNFalpha", "EX:30"),
+        ("Wiskott–Aldrich  syndrome", "EX:11"),
+        ("CAT", "EX:34"),
+        ("Cat", "EX:35"),
+    ],
+)
+def test_folded_forms_match_exactly(linker, term, expected):
+    link = linker.lookup(term)
+    assert link.ids == (expected,)
+    assert link.evidence["tools"]["lexical"]["top"][0]["score"] == 1
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [("cystic fibrossis", "EX:3"), ("myeloma, multiple", "EX:4"), ("tumours", "EX:13")],
+)
+def test_near_matches(linker, term, expected):
+    assert linker.lookup(term).ids == (expected,)
+
+
+def test_an_exact_synonym_beats_a_related_one(linker):
+    assert [c.id for c in linker.lookup("copper overload").candidates[:2]] == ["EX:9", "EX:2"]
+
+
+@pytest.mark.parametrize("term", ["qqxzj", "???", "漢字"])
+def test_nothing_to_go_on_gives_no_concept(linker, term):
+    link = linker.lookup(term)
+    assert (link.ids, link.name, link.confidence) == ((), None, 0)
+
+
+@given(st.text(min_size=1).filter(str.strip))
+def test_any_term_gives_distinct_candidates_and_a_confidence(linker, term):
+    link = linker.lookup(term)
+    assert len({c.id for c in link.candidates}) == len(link.candidates)
+    assert 0 <= link.confidence <= 1
+
+
+def test_dense_retrieval_finds_what_shares_no_letters(dense_kb):
+    assert Linker.load(dense_kb).lookup("cancer").ids == ("EX:13",)
+    assert Linker.load(dense_kb, encoder="none").lookup("cancer").ids != ("EX:13",)
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    """One concept with hundreds of aliases, many near it, and a far one in a group of its own."""
+    folder = tmp_path_factory.mktemp("crowded")
+    rows = [f"BIG,renal pain,{'|'.join(f'renal pain {n}' for n in range(400))},DISO"]
+    rows += [f"N{n},renal disorder with variant {n} pain,,DISO" for n in range(60)]
+    rows += ["DRUG,renal pain relief tablets,,CHEM"]
+    (folder / "terms.csv").write_text("id,name,synonyms,group\n" + "\n".join(rows))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(build, "SHARD_ROWS", 150)
+        return build_kb(folder / "terms.csv", folder / "kb", encoder="minilm")
+
+
+@pytest.mark.parametrize("tool", ["lexical", "dense"])
+def test_top_k_counts_concepts(crowded, tool):
+    candidates = Linker.load(crowded, tools=[tool]).lookup("renal pain").candidates
+    assert (candidates[0].id, len({c.id for c in candidates})) == ("BIG", 20)
+
+
+@pytest.mark.parametrize("tool", ["lexical", "dense"])
+def test_a_group_is_searched_inside_the_index(crowded, tool):
+    link = Linker.load(crowded, tools=[tool]).lookup("renal pain", type="Chemicals & Drugs")
+    assert [c.id for c in link.candidates] == ["DRUG"]
