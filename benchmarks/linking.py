@@ -65,13 +65,13 @@ def export_for_peers(args: argparse.Namespace) -> list[ligate.Mention]:
             for c in read_source(file)
         ]
     (args.work / "terms.jsonl").write_text("\n".join(map(json.dumps, terms)))
-    test = [mention for document in common.read(args, NCBI_TEST) for mention in document.mentions]
+    test = common.read(args, NCBI_TEST)
     speed = [
         [m.text for m in d.mentions if m.type == "Disease"] for d in common.read(args, CDR_DEV)
     ]
-    mentions = {"recall": [mention.text for mention in test], "speed": speed}
+    mentions = {"recall": [(d.text, [m.text for m in d.mentions]) for d in test], "speed": speed}
     (args.work / "mentions.json").write_text(json.dumps(mentions))
-    return test
+    return [mention for document in test for mention in document.mentions]
 
 
 def build_times(args: argparse.Namespace) -> None:

@@ -34,6 +34,18 @@ def scispacy(work: Path):
     return lambda texts: [best(candidates) for candidates in generator(texts, 30)]
 
 
+def spell_out(documents):
+    """Expand abbreviations as scispaCy's own pipeline does."""
+    import spacy
+    from scispacy.abbreviation import AbbreviationDetector
+
+    nlp = spacy.blank("en")
+    detect = AbbreviationDetector(nlp)
+    for text, mentions in documents:
+        defined = {s.text: s._.long_form.text for s in detect(nlp(text))._.abbreviations}
+        yield from (defined.get(mention, mention) for mention in mentions)
+
+
 def gilda(work: Path):
     from gilda import Grounder, Term
     from gilda.process import normalize
@@ -66,7 +78,9 @@ def main(task: str, work: Path) -> dict:
     began = time.perf_counter()
     count = sum(len(link(texts)) for texts in mentions["speed"])
     rate = count / (time.perf_counter() - began)
-    return {"rate": rate, "ids": link(mentions["recall"])}
+    plain = [text for _, texts in mentions["recall"] for text in texts]
+    texts = [*spell_out(mentions["recall"])] if task == "scispacy" else plain
+    return {"rate": rate, "ids": link(texts)}
 
 
 PEERS = {"scispacy": scispacy, "gilda": gilda}

@@ -92,5 +92,9 @@ class Context(NamedTuple):
         reach = 24 * side  # bounds the work, and the result, where a text has no spaces
         before = re.findall(r"\S+\s*", text[max(0, start - reach) : start])
         after = re.findall(r"\s*\S+", text[end : end + reach])
-        parts = "".join(before[-side:]), text[start:end], "".join(after[:side])
+        parts = (
+            "".join(before[max(0, len(before) - side) :]),
+            text[start:end],
+            "".join(after[:side]),
+        )
         return cls(*(re.sub(r"\s+", " ", part) for part in parts))

@@ -1,4 +1,5 @@
 import logging
+import os
 
 import pytest
 from click.testing import CliRunner
@@ -7,6 +8,7 @@ from hypothesis import settings
 import ligate
 from ligate.cli import main
 from tests.helpers import ROOT, TERMS, annotated
+from tests.scripted import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -91,3 +93,33 @@ def write(tmp_path):
         return path
 
     return make
+
+
+@pytest.fixture(autouse=True)
+def no_hosted_llm(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "AZURE_OPENAI_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def judged(kb, server, tmp_path):
+    """Load a linker that consults the scripted server, with a cache of its own."""
+
+    def load(**options):
+        usual = {"llm": "openai:m", "llm_url": server.url, "cache_dir": tmp_path / "cache"}
+        return ligate.Linker.load(options.pop("kb", kb), **usual | options)
+
+    return load
+
+
+@pytest.fixture
+def llm_flags(kb, server, tmp_path):
+    cache = tmp_path / "cache"
+    return ["--kb", kb.folder, "--llm", "openai:m", "--llm-url", server.url, "--cache-dir", cache]

@@ -35,6 +35,11 @@ class Fusion:
         best = sorted(zip(losses.values(), losses, strict=True))[:top_k]
         return [Candidate(*concept, round(-loss, 6)) for loss, concept in best]
 
+    def rejects(self, rankings: Mapping[str, Ranking], winner: Candidate) -> bool:
+        """Whether "no concept", ranked first by the tools that say so, outscores the winner."""
+        against = sum(self.weights.get(name, 1.0) for name, r in rankings.items() if r.rejects)
+        return against / (self.k + 1) > winner.score
+
 
 @cache
 def _shares(weight: float, k: float, ranks: int) -> list[float]:
@@ -51,4 +56,4 @@ def confidence(winner: str, cheap: Ranking, others: Mapping[str, Ranking]) -> fl
     for first in sorted(firsts, key=lambda first: first.id != winner):
         trust = _TRUST * min(1.0, max(0.0, first.score))
         chance += trust * (1 - chance) if first.id == winner else -trust * chance
-    return round(chance, 4)
+    return round(chance * (1 - _TRUST) ** sum(ranking.rejects for ranking in others.values()), 4)

@@ -1,28 +1,27 @@
 """`Linker`: the Python API."""
 
-from collections.abc import Iterable, Iterator
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ligate.agent.cohorts import walk_all
+from ligate.agent.estimate import Estimate, estimate
 from ligate.agent.graph import Agent
 from ligate.agent.intake import Intake
 from ligate.agent.options import Options
 from ligate.agent.toolbox import Toolbox
-from ligate.agent.walk import Task
 from ligate.errors import InputError
 from ligate.kb import encoder as encoders
 from ligate.kb.build import HPO
 from ligate.kb.builtin import open_hpo
 from ligate.kb.profile import Example
 from ligate.kb.store import KnowledgeBase
+from ligate.llm.budget import Usage
 from ligate.records import Document, Link, LinkedDocument, Mention
 from ligate.textfile import StrPath
 from ligate.tools.abbreviations import expand, find_abbreviations
 from ligate.tools.contract import Query
-
-# A cohort ends at this many documents, or earlier where long ones would fill the memory.
-_COHORT_DOCUMENTS = 128
-_COHORT_CHARACTERS = 1_000_000
 
 
 def open_kb(kb: KnowledgeBase | StrPath, options: Options) -> KnowledgeBase:
@@ -47,7 +46,7 @@ class Linker:
     @classmethod
     def load(cls, kb: KnowledgeBase | StrPath, **options: Any) -> "Linker":
         """Open a KB folder, or `"hpo"`. The options are those of `ligate link`."""
-        chosen = Options(**options)
+        chosen = Options.of(options)
         return cls(open_kb(kb, chosen), chosen)
 
     def link(self, document: Document | str) -> list[Link]:
@@ -57,26 +56,25 @@ class Linker:
 
     def stream(self, documents: Iterable[Document | str]) -> Iterator[LinkedDocument]:
         """Link many documents lazily and in order, a cohort at a time."""
-        if isinstance(documents, str):
-            raise InputError("stream takes many documents, not one string", "Use link for one.")
-        intake = Intake(self.kb, self._options)
-        cleaned = (intake.clean(Document(d) if isinstance(d, str) else d) for d in documents)
-        for cohort in _cohorts(cleaned):
-            chosen = [intake.select(document) for document in cohort]
-            walked = self._walk([*map(_task, cohort, chosen)])
-            yield from map(_linked, cohort, chosen, walked)
-        intake.warn()
+        return self._stream(documents, Intake(self.kb, self._options))
+
+    async def alink(self, document: Document | str) -> list[Link]:
+        """Like `link`, without blocking the event loop."""
+        return await asyncio.to_thread(self.link, document)
+
+    async def astream(self, documents: Iterable[Document | str]) -> AsyncIterator[LinkedDocument]:
+        """Like `stream`, without blocking the event loop."""
+        results = self.stream(documents)
+        while linked := await asyncio.to_thread(next, results, None):
+            yield linked
 
     def lookup(self, term: str, type: str | None = None) -> Link:
         """Link a bare term, within the semantic group that `type` names."""
         if not term.strip():
             raise InputError("the term is empty", "Give a word or a phrase to look up.")
-        intake = Intake(self.kb, self._options)
-        document = intake.clean(Document(term, [Mention(0, len(term), type=type)]))
-        chosen = [(mention, intake.group(type)) for mention in document.mentions or ()]
-        [links] = self._walk([_task(document, chosen)])
-        intake.warn()
-        return _linked(document, chosen, links).links[0]
+        intake = Intake(self.kb, replace(self._options, types=()))
+        [linked] = self._stream([Document(term, [Mention(0, len(term), type=type)])], intake)
+        return linked.links[0]
 
     def examples(self, text: str, start: int, end: int, k: int = 3) -> list[Example]:
         """Fetch the profile's `k` examples that are nearest to a span of a text."""
@@ -86,42 +84,19 @@ class Linker:
         term = expand(mention.text, find_abbreviations(text))
         return self._tools.examples.nearest([Query(mention, Document(text, [mention]), term)], k)[0]
 
-    def _walk(self, cohort: list[Task]) -> list[list[Link]]:
-        walked = self._agent.run(cohort)
-        said = (link.evidence["tools"].values() for links in walked for link in links)
-        self.failures += sum(any("error" in each for each in tools) for tools in said)
-        return walked
+    def estimate(self, documents: Iterable[Document | str]) -> Estimate:
+        """Count what linking these documents would ask of the LLM, without asking it."""
+        return estimate(self.kb, self._options, documents)
 
+    @property
+    def usage(self) -> Usage:
+        """What this linker has asked of its LLM so far. A budget holds for all of it."""
+        return self._tools.llm.meter.usage if self._tools.llm else Usage()
 
-def _cohorts(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    cohort: list[Document] = []
-    characters = 0
-    try:
-        for document in documents:
-            cohort.append(document)
-            characters += len(document.text)
-            if len(cohort) == _COHORT_DOCUMENTS or characters >= _COHORT_CHARACTERS:
-                yield cohort
-                cohort, characters = [], 0
-    except InputError:
-        if cohort:  # the documents before a bad one are still linked
-            yield cohort
-        raise
-    if cohort:
-        yield cohort
-
-
-def _task(document: Document, chosen: list[tuple[Mention, str | None]]) -> Task:
-    """Only spans and groups go into the graph, so no tool can see a gold id."""
-    spans = [[mention.start, mention.end, group] for mention, group in chosen]
-    given = document.mentions is not None
-    return {"id": document.id, "text": document.text, "mentions": spans if given else None}
-
-
-def _linked(
-    document: Document, chosen: list[tuple[Mention, str | None]], links: list[Link]
-) -> LinkedDocument:
-    if document.mentions is None:
-        return LinkedDocument(replace(document, mentions=[k.mention for k in links]), tuple(links))
-    pairs = zip(links, chosen, strict=True)
-    return LinkedDocument(document, tuple(replace(k, mention=mention) for k, (mention, _) in pairs))
+    def _stream(
+        self, documents: Iterable[Document | str], intake: Intake
+    ) -> Iterator[LinkedDocument]:
+        for linked, _ in walk_all(self._agent, documents, intake):
+            said = (link.evidence["tools"].values() for link in linked.links)
+            self.failures += sum(any("error" in each for each in tools) for tools in said)
+            yield linked

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
@@ -13,14 +13,39 @@ from ligate.errors import InputError
 from ligate.textfile import StrPath
 
 if TYPE_CHECKING:
+    from ligate.llm.protocol import Backend
     from ligate.tools.contract import Tool
 
-POLICIES = ("gated", "always")
+DISAMBIGUATOR = "disambiguator"
+PRESETS: dict[str, dict[str, Any]] = {
+    DISAMBIGUATOR: {"policy": "always", "candidates": 20, "examples": 3, "searches": 0},
+}
+CHOICES = {
+    "policy": ("gated", "always", "planner"),
+    "preset": tuple(PRESETS),
+    "task": ("pick", "rank", "reason"),
+}
+_RANGES = {
+    "gate": (0, 1),
+    "top_k": (1, 1000),
+    "rrf_k": (0, 10_000),
+    "candidates": (1, 50),
+    "examples": (0, 50),
+    "context_words": (0, 2000),
+    "searches": (0, 5),
+    "steps": (1, 50),
+    "concurrency": (1, 512),
+    "llm_context": (512, math.inf),
+    "llm_timeout": (0.01, 86_400),
+    "max_calls": (0, math.inf),
+    "max_tokens": (0, math.inf),
+    "max_cost": (0, math.inf),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """See docs/linking.md for what each means."""
+    """docs/linking.md explains the first group, and docs/llm.md the second."""
 
     encoder: str | None = None
     context_encoder: str | None = None
@@ -28,8 +53,9 @@ class Options:
     types: Sequence[str] = ()
     type_map: Mapping[str, str] = field(default_factory=dict)
     tools: Sequence["str | Tool"] = ()
+    preset: str | None = None
     policy: str = "gated"
-    gate: float = 0.8
+    gate: float = 0.9
     top_k: int = 20
     rrf_k: float = 1.0
     weights: Mapping[str, float] | str = field(default_factory=dict)
@@ -37,14 +63,42 @@ class Options:
     cache_dir: StrPath | None = None
     trace: bool = False
 
+    llm: "str | Backend | None" = None
+    llm_url: str | None = field(default=None, repr=False)
+    llm_key_env: str | None = None
+    llm_context: int | None = None
+    llm_effort: str | None = None
+    llm_timeout: float = 120.0
+    concurrency: int = 8
+    task: str = "pick"
+    candidates: int = 15
+    examples: int = 3
+    context_words: int = 64
+    searches: int = 1
+    steps: int = 6
+    prompts: StrPath | None = None
+    no_cache: bool = False
+    max_calls: int | None = None
+    max_tokens: int | None = None
+    max_cost: float | None = None
+    prices: tuple[float, float] | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        """Take what the user set, over what their preset sets."""
+        return cls(**PRESETS.get(given.get("preset") or "", {}) | dict(given))
+
     def __post_init__(self) -> None:
         for name in ("types", "tools"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, [p.strip() for p in value.split(",") if p.strip()])
-        self._require("policy", self.policy in POLICIES, f"one of {', '.join(POLICIES)}")
-        self._require("gate", 0 <= self.gate <= 1, "from 0 to 1")
-        self._require("top_k", 1 <= self.top_k <= 1000, "from 1 to 1000")
-        self._require("rrf_k", 0 <= self.rrf_k < math.inf, "0 or more")
+        for name, choices in CHOICES.items():
+            self._require(
+                name, getattr(self, name) in (None, *choices), f"one of {', '.join(choices)}"
+            )
+        for name, (low, high) in _RANGES.items():
+            expected = f"{low} or more" if high == math.inf else f"from {low} to {high}"
+            self._require(name, (n := getattr(self, name)) is None or low <= n <= high, expected)
         self._require(
             "weights",
             self.weights == "equal"
@@ -52,6 +106,20 @@ class Options:
             else all(0 <= weight < math.inf for weight in self.weights.values()),
             '"equal", or a number of 0 or more for each tool',
         )
+        prices = (0, 0) if self.prices is None else self.prices
+        self._require("prices", len(prices) == 2 and all(p >= 0 for p in prices), "two prices")
+        if self.max_cost is not None and self.prices is None:
+            remedy = "Give --prices IN,OUT, the cost of a million prompt and completion tokens."
+            raise InputError("--max-cost needs the model's prices", remedy)
+        if self.preset and self.tools:
+            raise InputError("a --preset chooses its own tools", "Leave out --tools.")
+        if not self.llm and (
+            self.policy == "planner" or self.preset == DISAMBIGUATOR or self.llm_url
+        ):
+            raise InputError("these options need an LLM", "Name one with --llm.")
+        if self.llm_key_env and self.llm_key_env not in os.environ:  # it may be the key itself
+            cause = "--llm-key-env names no variable that is set"
+            raise InputError(cause, "Give the variable's name, not the key.")
 
     def _require(self, name: str, valid: bool, expected: str) -> None:
         if not valid:

@@ -1,16 +1,22 @@
 """One document's walk: its mentions in order, what was said of each, and its memory."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from ligate.agent.fusion import confidence
+from ligate.agent.options import DISAMBIGUATOR
+from ligate.agent.planner import PLANNER, SEARCH
 from ligate.agent.toolbox import Toolbox
-from ligate.records import Document, Link, Mention
+from ligate.records import Candidate, Document, Link, Mention
+from ligate.text import SYMBOL_LENGTH, cased_key
 from ligate.tools.abbreviations import expand, find_abbreviations
-from ligate.tools.contract import Memory, Query, Ranking
-from ligate.tools.ranker import INPUTS, POOL
+from ligate.tools.contract import FUSED, Memory, Query, Ranking
+from ligate.tools.ranker import INPUTS
+from ligate.tools.species import SpeciesCues
 
 _SHOWN = 3  # candidates of each tool in the evidence
+_CHEAP = (*INPUTS, "ranker")
+#: What an LLM said of a mention holds for its repeats in the document.
+_PAID = (SEARCH, "judge", PLANNER)
 
 
 class Task(TypedDict):
@@ -18,7 +24,7 @@ class Task(TypedDict):
 
     id: str
     text: str
-    #: The start, end and group of each mention to link, or None to find them.
+    #: Each mention to link, as its start, end, group and given candidates; None to find them.
     mentions: list[list[Any]] | None
 
 
@@ -27,22 +33,30 @@ class Walk:
 
     def __init__(self, task: Task, tools: Toolbox) -> None:
         self._tools = tools
-        text, given = task["text"], task["mentions"]
-        mentions = [Mention(start, end, text[start:end]) for start, end, _ in given or ()]
-        groups = [group for _, _, group in given or ()]
-        defined = find_abbreviations(text, mentions) if "abbreviations" in tools.on else {}
-        if given is None:
-            mentions = tools.detector.find(text, defined)
-            groups = [None] * len(mentions)
-        self._order = sorted(
-            range(len(mentions)), key=lambda n: (mentions[n].start, mentions[n].end)
-        )
-        document = Document(text, [mentions[n] for n in self._order], task["id"])
+        text, spans = task["text"], task["mentions"]
+        marked = [Mention(start, end, text[start:end]) for start, end, *_ in spans or ()]
+        defined = find_abbreviations(text, marked) if "abbreviations" in tools.on else {}
+        if spans is None:
+            marked = tools.detector.find(text, defined)
+            spans = [[mention.start, mention.end, None, []] for mention in marked]
+        self._order = sorted(range(len(spans)), key=lambda n: spans[n][:2])
+        document = Document(text, [marked[n] for n in self._order], task["id"])
+        cues = SpeciesCues(text) if tools.kb.manifest["has_species"] else None
         self._memory = Memory()
         self._links: list[Link] = []
+        self._judged: dict[tuple[Any, ...], tuple[Mention, dict[str, Ranking]]] = {}
         self.queries = [
-            Query(m, document, expand(m.text, defined), groups[n], defined, self._memory)
-            for n, m in zip(self._order, document.mentions or (), strict=True)
+            Query(
+                marked[n],
+                document,
+                expand(marked[n].text, defined),
+                group=spans[n][2],
+                abbreviations=defined,
+                memory=self._memory,
+                species=cues.near(marked[n]) if cues else "",
+                given=spans[n][3],
+            )
+            for n in self._order
         ]
 
     @property
@@ -54,63 +68,96 @@ class Walk:
         """The links, in the order in which the mentions were given."""
         return [link for _, link in sorted(zip(self._order, self._links, strict=True))]
 
+    def distinct_mentions(self) -> int:
+        """How many mentions an LLM could be asked about."""
+        return len({self._identity(query) for query in self.queries})
+
     def advance(self) -> bool:
         """Settle mentions while the cheap tools suffice. True if it stops at a doubtful one."""
         tools = self._tools
+        consultants = {tool.name for tool in tools.costly} | ({PLANNER} if tools.planner else set())
         while len(self._links) < len(self.queries):
             query = self.current
-            for tool in filter(None, (tools.recall, tools.ranker)):
-                [query.rankings[tool.name]] = tool.rank([query])
-            link = self._fuse(query, "retrieval")
-            if tools.costly and self._is_doubtful(link):
+            if tools.recall:
+                [query.rankings["memory"]] = tools.recall.rank([query])
+            [query.rankings["ranker"]] = tools.ranker.rank([query])
+            if self._judged and (earlier := self._judged.get(self._identity(query))):
+                query.rankings.update(earlier[1])
+            link = self._link(query)
+            is_doubtful = tools.options.policy == "always" or link.confidence < tools.options.gate
+            if is_doubtful and consultants - query.rankings.keys():
                 return True
             self._remember(link)
         return False
 
-    def settle(self, answers: Mapping[str, Ranking]) -> None:
-        """Settle the doubtful mention with what the costly tools said."""
-        self.current.rankings.update(answers)
-        self._remember(self._fuse(self.current, "consultation"))
+    def brief(self) -> Query:
+        """The doubtful mention, with the fusion of all that has been said of it so far."""
+        query = self.current
+        query.rankings[FUSED] = Ranking(self._tools.fusion(self._voters(query), self._tools.depth))
+        return query
 
-    def _is_doubtful(self, link: Link) -> bool:
-        options = self._tools.options
-        return options.policy == "always" or link.confidence < options.gate
+    def settle(self) -> None:
+        """Settle the doubtful mention, now that the costly tools have answered."""
+        query = self.current
+        self._remember(self._link(query))
+        paid = {name: query.rankings[name] for name in _PAID if name in query.rankings}
+        last = paid.get(PLANNER) or paid.get("judge")
+        if last and not last.error and "skipped" not in last.notes:
+            self._judged.setdefault(self._identity(query), (query.mention, paid))
+
+    def _identity(self, query: Query) -> tuple[Any, ...]:
+        if self._tools.options.preset == DISAMBIGUATOR:  # it remembers nothing, and judges each
+            return (id(query),)
+        cased = cased_key(query.term)
+        # The case of a gene's symbol tells its species; that of a word only starts a sentence.
+        is_symbol = len(cased) <= SYMBOL_LENGTH and (query.species or not cased[1:].islower())
+        return cased if is_symbol else cased.casefold(), query.group, query.species, *query.given
 
     def _remember(self, link: Link) -> None:
         self._links.append(link)
         if self._tools.recall:
             self._memory.add(link)
 
-    def _fuse(self, query: Query, step: str) -> Link:
-        tools = self._tools
-        said = {name: each for name, each in query.rankings.items() if name in tools.on}
-        others = {name: each for name, each in said.items() if name not in (*INPUTS, "ranker")}
-        voters = {"ranker": said["ranker"], **others} if "ranker" in said else said
-        candidates = tools.fusion(voters, tools.options.top_k)
-        evidence: dict[str, Any] = {"decided_by": step, "term": query.term}
+    def _voters(self, query: Query) -> dict[str, Ranking]:
+        on = self._tools.on
+        silent = INPUTS if "ranker" in on else ()
+        return {n: each for n, each in query.rankings.items() if n in on and n not in silent}
+
+    def _link(self, query: Query) -> Link:
+        fusion, voters = self._tools.fusion, self._voters(query)
+        candidates = tuple(fusion(voters, self._tools.options.top_k))
+        winner = candidates[0] if candidates and not fusion.rejects(voters, candidates[0]) else None
+        others = {
+            name: ranking
+            for name, ranking in voters.items()
+            if name not in (*_CHEAP, SEARCH) and fusion.weights.get(name, 1)
+        }
+        evidence = self._evidence(query, _decider(winner, others))
+        if winner is None:
+            return Link(query.mention, (), None, 0.0, candidates, evidence)
+        chance = confidence(winner.id, query.rankings["ranker"], others)
+        return Link(query.mention, (winner.id,), winner.name, chance, candidates, evidence)
+
+    def _evidence(self, query: Query, decider: str) -> dict[str, Any]:
+        evidence: dict[str, Any] = {"decided_by": decider, "term": query.term}
         if query.group:
             evidence["group"] = query.group
-        evidence["tools"] = {name: _summary(ranking) for name, ranking in said.items()}
-        if not candidates:
-            return Link(query.mention, (), None, 0.0, (), evidence)
-        winner = candidates[0]
-        heard = {name: each for name, each in others.items() if tools.fusion.weights.get(name, 1)}
-        chance = confidence(winner.id, query.rankings["ranker"], heard)
-        return Link(query.mention, (winner.id,), winner.name, chance, tuple(candidates), evidence)
+        if query.species:
+            evidence["species"] = query.species
+        if self._judged and (earlier := self._judged.get(self._identity(query))):
+            evidence["judged_at"] = earlier[0].start
+        said = query.rankings
+        evidence["tools"] = {name: _summary(said[name]) for name in self._tools.on if name in said}
+        return evidence
 
 
-def retrieve(queries: Sequence[Query], tools: Toolbox) -> None:
-    """Ask each retriever about all the queries at once, and pool what they find by RRF."""
-    for tool in tools.retrievers:
-        for query, ranking in zip(queries, tool.rank(queries), strict=True):
-            query.rankings[tool.name] = ranking
-    pools: dict[tuple[str, str, str | None], Ranking] = {}
-    for query in queries:
-        same = query.mention.text, query.term, query.group
-        if same not in pools:
-            found = {name: each for name, each in query.rankings.items() if name in INPUTS}
-            pools[same] = Ranking(tools.fusion(found, 2 * tools.depth))
-        query.rankings[POOL] = pools[same]
+def _decider(winner: Candidate | None, others: dict[str, Ranking]) -> str:
+    """The last tool whose own first choice is the answer, or else the retrieval."""
+    for name, ranking in reversed(others.items()):
+        first = ranking.candidates[0].id if ranking.candidates else None
+        if first == winner.id if winner else ranking.rejects:
+            return name
+    return "retrieval"
 
 
 def _summary(ranking: Ranking) -> dict[str, Any]:
@@ -118,4 +165,9 @@ def _summary(ranking: Ranking) -> dict[str, Any]:
         {"id": c.id, "score": round(c.score, 4)} | ({"alias": c.alias} if c.alias else {})
         for c in ranking.candidates[:_SHOWN]
     ]
-    return {"top": top, **ranking.notes} | ({"error": ranking.error} if ranking.error else {})
+    summary = {"top": top, **ranking.notes}
+    if ranking.rejects:
+        summary["rejects"] = True
+    if ranking.error:
+        summary["error"] = ranking.error
+    return summary

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ligate.agent.options import POLICIES, Options
+from ligate.agent.options import CHOICES, Options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -19,18 +19,32 @@ def _pairs(context: click.Context, option: click.Parameter, value: str | None) -
     return {left.strip(): right.strip() for left, _, right in pairs}
 
 
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a number") from None
+
+
+def _prices(context: click.Context, option: click.Parameter, value: str | None) -> object:
+    return None if value is None else tuple(map(_number, value.split(",")))
+
+
 def _weights(context: click.Context, option: click.Parameter, value: str | None) -> object:
     if value == "equal":
         return value
     pairs = _pairs(context, option, value).items()
-    return {name: click.FLOAT.convert(weight, option, context) for name, weight in pairs}
+    return {name: _number(weight) for name, weight in pairs}
 
 
 def _flag(
     name: str, metavar: str | None, help: str, **settings: Any
 ) -> Callable[[Command], Command]:
     """A flag that is None unless given, so that `Options` alone holds the defaults."""
-    default = getattr(Options, name.removeprefix("--").replace("-", "_"), None)
+    field = name.removeprefix("--").replace("-", "_")
+    default = getattr(Options, field, None)
+    if field in CHOICES:
+        settings["type"] = click.Choice(CHOICES[field])
     if default not in (None, (), False):
         help = f"{help}  [default: {default}]"
     return click.option(name, metavar=metavar, help=help, default=None, **settings)
@@ -44,7 +58,8 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--types", "T,...", "Handle only the input's mentions of these types."),
     _flag("--type-map", "TYPE=GROUP,...", "Keep a type's search to a group.", callback=_pairs),
     _flag("--tools", "NAME,...", "The built-in tools to use, and your own as module:Class."),
-    _flag("--policy", None, "When costly tools are asked.", type=click.Choice(POLICIES)),
+    _flag("--preset", None, "Run one paper's pipeline."),
+    _flag("--policy", None, "When costly tools are asked."),
     _flag("--gate", "P", "The confidence below which a mention is doubtful.", type=float),
     _flag("--top-k", "N", "Candidates kept for each mention.", type=int),
     _flag("--rrf-k", "K", "The constant of reciprocal rank fusion.", type=float),
@@ -54,6 +69,30 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--device", "D", "cpu, cuda, cuda:1, mps... A GPU when there is one."),
     _flag("--cache-dir", "FOLDER", "Where Ligate keeps what it builds for itself."),
     _flag("--trace", None, "Upload runs, with their text, to LangSmith.", is_flag=True),
+    _flag("--llm", "SPEC", "openai:MODEL, azure:DEPLOYMENT, vllm:MODEL or hf:MODEL."),
+    _flag("--llm-url", "URL", "A server with OpenAI's API, or an Azure resource."),
+    _flag("--llm-key-env", "NAME", "The environment variable that holds the server's key."),
+    _flag("--llm-context", "N", "The model's context window, in tokens.", type=int),
+    _flag("--llm-effort", "LEVEL", "A reasoning model's effort: none, low, medium, high..."),
+    _flag("--llm-timeout", "S", "Seconds to wait for a reply.", type=float),
+    _flag("--concurrency", "N", "Requests in flight at once.", type=int),
+    _flag("--task", None, "What the judge does: pick one, rank several, or reason and pick."),
+    _flag("--candidates", "N", "Candidates shown to the judge.", type=int),
+    _flag("--examples", "N", "The profile's examples shown to the judge.", type=int),
+    _flag("--context-words", "N", "Words shown around the mention.", type=int),
+    _flag("--searches", "N", "How often the judge may have another name searched for.", type=int),
+    _flag("--steps", "N", "The planner's replies for one mention.", type=int),
+    _flag("--prompts", "FOLDER", "Templates that replace Ligate's own."),
+    _flag("--no-cache", None, "Neither read nor write cached answers.", is_flag=True),
+    _flag("--max-calls", "N", "Stop consulting the LLM after this many calls.", type=int),
+    _flag("--max-tokens", "N", "... or tokens.", type=int),
+    _flag("--max-cost", "X", "... or money, at --prices.", type=float),
+    _flag(
+        "--prices",
+        "IN,OUT",
+        "The cost of a million prompt and completion tokens.",
+        callback=_prices,
+    ),
 ]
 
 

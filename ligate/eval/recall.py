@@ -25,7 +25,8 @@ def evaluate(run: Iterable[LinkedDocument], kb: KnowledgeBase) -> dict[str, Any]
             gold = {found for spelling in link.mention.gold for found in kb.resolve(spelling)}
             outside_kb += not gold
             ranked = [candidate.id for candidate in link.candidates]
-            row += [1, *(not gold.isdisjoint(ranked[:k]) for k in CUTOFFS)]
+            answers = (ranked[:k] if k > 1 else link.ids[:1] for k in CUTOFFS)  # it may abstain
+            row += [1, *(not gold.isdisjoint(answer) for answer in answers)]
         if row[0]:
             rows.append(row)
     if not rows:

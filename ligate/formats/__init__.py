@@ -25,7 +25,7 @@ def read_documents(*paths: StrPath) -> Iterator[Document]:
 def input_files(paths: Iterable[StrPath]) -> list[str]:
     """List the files behind some paths: a folder gives all but its hidden files, by name."""
     files: list[str] = []
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(each) for each in paths):
         if path != "-" and not os.path.exists(path):
             raise InputError("there is no such file or folder", "Check the path.", path)
         if not os.path.isdir(path):

@@ -34,7 +34,7 @@ def _trigrams(texts: Sequence[str]) -> tuple[Ints, Ints]:
 
 def _weights(frequencies: Ints, rows: int) -> Floats:
     """Squared IDF: what a trigram adds to the product of two texts that share it."""
-    return ((np.log((rows + 1) / (frequencies + 1)) + 1) ** 2).astype(np.float32)
+    return np.asarray((np.log((rows + 1) / (frequencies + 1)) + 1) ** 2, np.float32)
 
 
 def write_grams(stem: Path, chunks: Callable[[], Iterable[Sequence[str]]]) -> None:
@@ -75,7 +75,8 @@ def write_grams(stem: Path, chunks: Callable[[], Iterable[Sequence[str]]]) -> No
 def _ranges(starts: Ints, lengths: Ints) -> Ints:
     """Concatenate `arange(start, start + length)` for each pair."""
     ends = lengths.cumsum()
-    return (starts - ends + lengths).repeat(lengths) + np.arange(ends[-1] if len(ends) else 0)
+    ranges: Ints = (starts - ends + lengths).repeat(lengths) + np.arange(lengths.sum())
+    return ranges
 
 
 def mapped(path: Path | str) -> NDArray:  # type: ignore[type-arg]

@@ -42,7 +42,8 @@ def concept_to_json(concept: Concept) -> str:
 def concept_from_json(text: str) -> Concept:
     record = json.loads(text)
     record["aliases"] = [Alias(*alias) for alias in record.get("aliases", ())]
-    return Concept(**{k: tuple(v) if isinstance(v, list) else v for k, v in record.items()})
+    record |= {name: tuple(value) for name, value in record.items() if isinstance(value, list)}
+    return Concept(**record)
 
 
 class NameIndex:
@@ -135,6 +136,7 @@ class KnowledgeBase:
         self.folder, self.manifest = folder, manifest
         self._database = Database(folder / "concepts.sqlite", kind)
         self.names = NameIndex(folder, manifest, self._database)
+        self._recent = lru_cache(maxsize=16_384)(self._read_concept)
         self.groups = frozenset(group for groups in manifest["group_sets"] for group in groups)
 
     @classmethod
@@ -147,6 +149,9 @@ class KnowledgeBase:
 
     def concept(self, spelling: str) -> Concept | None:
         """The concept that an id names, in any spelling that `resolve` takes."""
+        return self._recent(spelling)
+
+    def _read_concept(self, spelling: str) -> Concept | None:
         for found in self.resolve(spelling):
             [(record,)] = self._database.rows("SELECT record FROM concepts WHERE id = ?", [found])
             return concept_from_json(record)

@@ -29,7 +29,7 @@ def learn_profile(
     documents: Iterable[Document], kb: KnowledgeBase | StrPath, out: StrPath, **options: Any
 ) -> int:
     """Store the annotated mentions of `documents` in the folder `out`, and give their number."""
-    chosen = Options(**options)
+    chosen = Options.of(options)
     if chosen.profile:
         raise InputError("learn does not add to a profile", "Give it all the corpora at once.")
     kb = open_kb(kb, chosen)

@@ -6,6 +6,9 @@ from typing import Any, Protocol, runtime_checkable
 
 from ligate.records import Candidate, Document, Link, Mention
 
+#: The name, in a query's rankings, of the fusion of all that has been said so far.
+FUSED = "fused"
+
 
 class Memory:
     """The links made so far in one document. Iterating gives them in the order of the text."""
@@ -37,11 +40,13 @@ class Ranking:
     """A tool's candidates, best first and scored from 0 to 1. None at all is an abstention.
 
     `notes` go into the mention's evidence. `error` says why the tool failed on this mention.
+    `rejects` is more than an abstention: it votes that the KB has no concept for the mention.
     """
 
     candidates: Sequence[Candidate] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
     error: str = ""
+    rejects: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +55,8 @@ class Query:
 
     `term` is the mention's text with abbreviations expanded, and `group` the semantic group that
     the answer must belong to. `rankings` holds what the tools before have said, by their names.
+    `species` is the NCBI Taxonomy id named nearest to it, where the KB has species, and `given`
+    the ids of the input's own candidates, where the `given` tool is on.
     """
 
     mention: Mention
@@ -59,6 +66,8 @@ class Query:
     abbreviations: Mapping[str, str] = field(default_factory=dict)
     memory: Memory = field(default_factory=Memory)
     rankings: dict[str, Ranking] = field(default_factory=dict)
+    species: str = ""
+    given: Sequence[str] = ()
 
 
 @runtime_checkable

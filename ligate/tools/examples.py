@@ -40,7 +40,7 @@ class Examples:
         return Ranking(best_first(candidates), {"documents": len(ballots)} if candidates else {})
 
     def nearest(self, queries: Sequence[Query], k: int) -> list[list[Example]]:
-        """Give each mention its `k` nearest examples, no two with the same term and ids."""
+        """Give each mention its `k` nearest examples."""
         if not queries or not k:
             return [[] for _ in queries]
         contexts = [
@@ -49,7 +49,7 @@ class Examples:
         if self._encoder:
             vectors = [*self._encoder.encode([*map(marked, contexts)])]
             found = self._profile.contexts.search(vectors, k * _SHORTLIST, None)
-            return [_distinct(self._profile.fetch(rows.tolist()), k) for rows, _ in found]
+            return [_varied(self._profile.fetch(rows.tolist()), k) for rows, _ in found]
         found = self._profile.terms.search([stems(q.term) for q in queries], k * _SHORTLIST, None)
         return [
             self._nearest_by_words(context, rows.tolist(), cosines.tolist(), k)
@@ -67,15 +67,20 @@ class Examples:
             return -pair[1] - 0.2 * len(words & other) / max(1, len(words | other))
 
         pairs = zip(self._profile.fetch(rows[: k * _SHORTLIST]), cosines, strict=False)
-        return _distinct([example for example, _ in sorted(pairs, key=distance)], k)
+        return _varied([example for example, _ in sorted(pairs, key=distance)], k)
 
 
+@lru_cache(maxsize=8192)
 def _content_words(context: Context) -> set[str]:
     return set(f"{context.before} {context.after}".lower().split()) - STOP_WORDS
 
 
-def _distinct(examples: Sequence[Example], k: int) -> list[Example]:
-    first: dict[tuple[str, tuple[str, ...]], Example] = {}
+def _varied(examples: Sequence[Example], k: int) -> list[Example]:
+    """Take the nearest, but repeat a term with its ids only where there are too few others."""
+    seen: Counter[tuple[str, tuple[str, ...]]] = Counter()
+    repeats = []
     for example in examples:
-        first.setdefault((key(example.term), example.ids), example)
-    return [*first.values()][:k]
+        lesson = example.term.casefold(), example.ids
+        repeats.append(seen[lesson])
+        seen[lesson] += 1
+    return [examples[n] for n in sorted(range(len(examples)), key=repeats.__getitem__)[:k]]

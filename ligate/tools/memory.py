@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ligate.records import Candidate
 from ligate.tools.contract import Query, Ranking, best_first
-from ligate.tools.ranker import POOL
+from ligate.tools.ranker import INPUTS
 
 _NEARLY_AS_GOOD = 0.8
 
@@ -20,8 +20,8 @@ class Recall:
     def _recall(self, query: Query) -> Ranking:
         remembered = query.memory.concepts
         found: dict[str, Candidate] = {}
-        for name, ranking in query.rankings.items():
-            for candidate in ranking.candidates if name != POOL else ():
+        for ranking in (query.rankings[name] for name in INPUTS if name in query.rankings):
+            for candidate in ranking.candidates:
                 if candidate.score < _NEARLY_AS_GOOD * ranking.candidates[0].score:
                     break
                 if link := remembered.get(candidate.id):

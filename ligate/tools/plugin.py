@@ -46,7 +46,9 @@ class Plugin:
                     concept.id, Candidate(concept.id, concept.name, float(score), alias)
                 )
         error = f"not in the KB: {', '.join(unknown)}" if unknown else ""
-        return Ranking([*kept.values()], dict(ranking.notes), ranking.error or error)
+        return Ranking(
+            [*kept.values()], dict(ranking.notes), ranking.error or error, ranking.rejects
+        )
 
 
 def _construct(spec: str, kb: KnowledgeBase) -> Tool:

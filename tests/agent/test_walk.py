@@ -77,10 +77,7 @@ def test_doubtful_mentions_of_a_cohort_are_consulted_in_batches(kb):
         [("MI", ["hepatopathy"]), ("p53", [])],
         [("livr", ["hepatopathy", "MI"])],
     ]
-    assert [link.evidence["decided_by"] for link in first.links] == [
-        "retrieval",
-        *["consultation"] * 2,
-    ]
+    assert ["consultant" in link.evidence["tools"] for link in first.links] == [False, True, True]
 
 
 def test_a_long_walk_fits_inside_another_runnable(kb):

@@ -1,0 +1,77 @@
+"""Which tools a linker's options switch on, and how much each one's vote weighs."""
+
+import logging
+from collections.abc import Sequence
+
+from ligate.agent.options import DISAMBIGUATOR, Options
+from ligate.agent.planner import PLANNER, SEARCH
+from ligate.errors import InputError
+from ligate.kb.encoder import Encoder
+from ligate.tools.contract import FUSED
+from ligate.tools.plugin import Plugin
+from ligate.tools.ranker import INPUTS, POOL
+
+logger = logging.getLogger(__name__)
+
+USUAL = ("abbreviations", "lexical", "dense", "examples", "memory", "ranker")
+BUILT_IN = (*USUAL, "given", "judge")
+_RESERVED = (*BUILT_IN, PLANNER, SEARCH, POOL, FUSED)
+_SEARCH_WEIGHT = 0.5  # a model's search is a guess until the model submits its result
+
+
+def switched_on(options: Options, encoder: Encoder | None, plugins: Sequence[Plugin]) -> list[str]:
+    """Naming any of the usual tools picks exactly those. The rest are added to them."""
+    named = [tool for tool in options.tools if isinstance(tool, str) and ":" not in tool]
+    if options.preset == DISAMBIGUATOR:
+        named = ["abbreviations", "given", _papers_retriever(encoder)]
+    lacking = {
+        "dense": "" if encoder else "a KB that was built with an encoder",
+        "examples": "" if options.profile else "--profile",
+        "judge": "" if options.llm else "--llm",
+    }
+    for name in named:
+        if name not in BUILT_IN:
+            remedy = f"Choose from {', '.join(BUILT_IN)}, or give your own as module:Class."
+            raise InputError(f"there is no tool named {name!r}", remedy)
+        if lacking.get(name):
+            raise InputError(f"the tool {name} needs {lacking[name]}", "Or take it out of --tools.")
+    on = [name for name in USUAL if name in named] or [n for n in USUAL if not lacking.get(n)]
+    on += ["given"] if "given" in named else []
+    for plugin in plugins:
+        if plugin.name in (*_RESERVED, *on):
+            raise InputError(f"the tool name {plugin.name!r} is taken", "Give yours another.")
+        on.append(plugin.name)
+    if options.llm:
+        on += [SEARCH, "judge", PLANNER] if options.policy == "planner" else ["judge"]
+    return on
+
+
+def _papers_retriever(encoder: Encoder | None) -> str:
+    if encoder is None or "sapbert" not in encoder.name.lower():
+        logger.warning(
+            "The paper retrieves with SapBERT. With this KB, a mention that brings no candidates "
+            "gets them from %s instead.",
+            encoder.name if encoder else "lexical retrieval",
+        )
+    return "dense" if encoder else "lexical"
+
+
+def fusion_weights(
+    options: Options, on: Sequence[str], plugins: Sequence[Plugin]
+) -> dict[str, float]:
+    """By default a tool that is consulted outvotes those before it, so that it wins when right."""
+    given = options.weights
+    if isinstance(given, str):
+        return {}
+    if unknown := sorted(set(given) - set(on)):
+        cause = f"--weights names {', '.join(unknown)}, which is not in use"
+        raise InputError(cause, f"The tools in use are {', '.join(on)}.")
+    stated = {p.name: p.weight for p in plugins if p.weight is not None} | dict(given)
+    silent = ("abbreviations", *(INPUTS if "ranker" in on else ()))
+    weights: dict[str, float] = {}
+    for name in (name for name in on if name not in silent):
+        # Past k + 2 times the rest, a first choice wins wherever the others rank it.
+        decisive = (options.rrf_k + 3) * max(1.0, sum(weights.values()))
+        usual = 1.0 if name in USUAL else _SEARCH_WEIGHT if name == SEARCH else decisive
+        weights[name] = stated.get(name, usual)
+    return stated | weights
