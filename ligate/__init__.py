@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ligate.formats import read_documents
     from ligate.kb.build import build_kb
     from ligate.kb.store import KnowledgeBase
+    from ligate.learn.generator import train_generator
     from ligate.learn.profile import learn_profile
 
 __version__ = "0.1.0"
@@ -31,6 +32,7 @@ __all__ = [
     "evaluate",
     "learn_profile",
     "read_documents",
+    "train_generator",
 ]
 
 # These load on first use, so that `import ligate` and `ligate --help` stay quick.
@@ -41,6 +43,7 @@ _LAZY = {
     "evaluate": "ligate.eval.recall",
     "learn_profile": "ligate.learn.profile",
     "read_documents": "ligate.formats",
+    "train_generator": "ligate.learn.generator",
 }
 
 

@@ -71,3 +71,8 @@ def group_code(label: str) -> str:
     """Name a semantic group: `Disorders` is `DISO`, and an unknown label is its own group."""
     label = label.strip().casefold()
     return _GROUPS.get(label, label)
+
+
+def group_name(code: str) -> str:
+    """Spell a semantic group out: `DISO` is `Disorders`."""
+    return _GROUP_LABELS.get(code, [code])[0]

@@ -62,12 +62,16 @@ class Mention:
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """A text and its mentions. With `mentions=None`, Ligate finds them."""
+    """A text and its mentions. With `mentions=None`, Ligate finds them.
+
+    `passages` holds the offsets at which the passages after the first begin, where that is known.
+    """
 
     text: str
     mentions: Sequence[Mention] | None = None
     id: str = ""
     extra: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    passages: Sequence[int] = field(default=(), repr=False, hash=False)
     source: str = field(default="", repr=False, compare=False)
 
     def __post_init__(self) -> None:

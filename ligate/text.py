@@ -28,6 +28,7 @@ _VARIANTS = [
     (re.compile(r"(?<=[a-z]{3})our\b"), "or"),
     (re.compile(r"[ao]e(?=[a-z]{2}|a\b)"), "e"),
 ]
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])[.!?]\s+(?=[^a-z])|\n\s*\n")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 #: A name of at most this many letters and digits keeps its case as evidence.
@@ -71,6 +72,10 @@ def cased_key(text: str) -> str:
 def key(text: str) -> str:
     """What exact matches share: the folded text, with spaces only between numbers."""
     return cased_key(text).casefold()
+
+
+def sentence_starts(text: str) -> list[int]:
+    return [0, *(end.end() for end in _SENTENCE_END.finditer(text))]
 
 
 def printable(text: str) -> str:

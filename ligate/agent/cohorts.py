@@ -28,6 +28,8 @@ def walk_all(
     if tools.llm:
         tools.llm.start()
         size = max(size, _DOCUMENTS_PER_REQUEST * tools.options.concurrency)
+    if tools.generator:  # their KV caches must all fit
+        size = tools.generator.documents_at_once
     cleaned = (intake.clean(Document(d) if isinstance(d, str) else d) for d in documents)
     for cohort in _cohorts(cleaned, size):
         chosen = [intake.select(document) for document in cohort]
@@ -66,7 +68,12 @@ def _task(document: Document, chosen: Chosen, with_candidates: bool) -> Task:
         for m, group in chosen
     ]
     given = document.mentions is not None
-    return {"id": document.id, "text": document.text, "mentions": spans if given else None}
+    return {
+        "id": document.id,
+        "text": document.text,
+        "passages": [*document.passages],
+        "mentions": spans if given else None,
+    }
 
 
 def _candidates(mention: Mention, document: Document) -> list[str]:

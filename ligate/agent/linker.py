@@ -84,6 +84,20 @@ class Linker:
         term = expand(mention.text, find_abbreviations(text))
         return self._tools.examples.nearest([Query(mention, Document(text, [mention]), term)], k)[0]
 
+    def saliency(self, document: Document | str, mention: int) -> list[tuple[str, float]]:
+        """How much each token of the generator's prompt weighed, from 0 to 1, for one mention.
+
+        `mention` is a position in the list that `link` gives for the document.
+        """
+        if self._tools.generator is None:
+            raise InputError("saliency needs a generator", "Load one with generator=.")
+        [(linked, walk)] = walk_all(self._agent, [document], Intake(self.kb, self._options))
+        if not 0 <= mention < len(linked.links):
+            raise InputError(
+                f"there is no mention {mention}", f"The document has {len(linked.links)}."
+            )
+        return self._tools.generator.saliency(walk.as_it_stood(mention))
+
     def estimate(self, documents: Iterable[Document | str]) -> Estimate:
         """Count what linking these documents would ask of the LLM, without asking it."""
         return estimate(self.kb, self._options, documents)

@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 from platformdirs import user_cache_path
 
 from ligate.errors import InputError
+from ligate.longbel.recipe import parse_views
 from ligate.textfile import StrPath
 
 if TYPE_CHECKING:
     from ligate.llm.protocol import Backend
     from ligate.tools.contract import Tool
 
-DISAMBIGUATOR = "disambiguator"
+DISAMBIGUATOR, LONGBEL = "disambiguator", "longbel"
 PRESETS: dict[str, dict[str, Any]] = {
     DISAMBIGUATOR: {"policy": "always", "candidates": 20, "examples": 3, "searches": 0},
+    LONGBEL: {"policy": "always"},
 }
 CHOICES = {
     "policy": ("gated", "always", "planner"),
@@ -62,6 +64,8 @@ class Options:
     device: str | None = None
     cache_dir: StrPath | None = None
     trace: bool = False
+    generator: Sequence[StrPath] = ()
+    views: Sequence[str] = ()
 
     llm: "str | Backend | None" = None
     llm_url: str | None = field(default=None, repr=False)
@@ -89,9 +93,13 @@ class Options:
         return cls(**PRESETS.get(given.get("preset") or "", {}) | dict(given))
 
     def __post_init__(self) -> None:
-        for name in ("types", "tools"):
+        for name in ("types", "tools", "generator"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, [p.strip() for p in value.split(",") if p.strip()])
+        if isinstance(folder := vars(self)["generator"], os.PathLike):
+            object.__setattr__(self, "generator", [folder])
+        if self.views:
+            object.__setattr__(self, "views", parse_views(self.views))
         for name, choices in CHOICES.items():
             self._require(
                 name, getattr(self, name) in (None, *choices), f"one of {', '.join(choices)}"
@@ -117,6 +125,14 @@ class Options:
             self.policy == "planner" or self.preset == DISAMBIGUATOR or self.llm_url
         ):
             raise InputError("these options need an LLM", "Name one with --llm.")
+        if not self.generator and (self.preset == LONGBEL or self.views):
+            raise InputError("these options need a generator", "Give its folder with --generator.")
+        if self.preset == LONGBEL and (self.llm or self.profile):
+            raise InputError(
+                "--preset longbel is the generator alone", "Leave out --llm and --profile."
+            )
+        if self.preset == DISAMBIGUATOR and self.generator:
+            raise InputError("--preset disambiguator has no generator", "Leave out --generator.")
         if self.llm_key_env and self.llm_key_env not in os.environ:  # it may be the key itself
             cause = "--llm-key-env names no variable that is set"
             raise InputError(cause, "Give the variable's name, not the key.")

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from ligate.agent.options import DISAMBIGUATOR, Options
+from ligate.agent.options import DISAMBIGUATOR, LONGBEL, Options
 from ligate.agent.planner import PLANNER, SEARCH
 from ligate.errors import InputError
 from ligate.kb.encoder import Encoder
@@ -14,9 +14,13 @@ from ligate.tools.ranker import INPUTS, POOL
 logger = logging.getLogger(__name__)
 
 USUAL = ("abbreviations", "lexical", "dense", "examples", "memory", "ranker")
-BUILT_IN = (*USUAL, "given", "judge")
+BUILT_IN = (*USUAL, "given", "generator", "judge")
 _RESERVED = (*BUILT_IN, PLANNER, SEARCH, POOL, FUSED)
-_SEARCH_WEIGHT = 0.5  # a model's search is a guess until the model submits its result
+_WEIGHTS = {
+    **dict.fromkeys(USUAL, 1.0),
+    SEARCH: 0.5,  # a model's search is a guess until the model submits its result
+    "generator": 0.9,  # a peer of the ranker: it settles close calls, and loses a tie
+}
 
 
 def switched_on(options: Options, encoder: Encoder | None, plugins: Sequence[Plugin]) -> list[str]:
@@ -24,9 +28,12 @@ def switched_on(options: Options, encoder: Encoder | None, plugins: Sequence[Plu
     named = [tool for tool in options.tools if isinstance(tool, str) and ":" not in tool]
     if options.preset == DISAMBIGUATOR:
         named = ["abbreviations", "given", _papers_retriever(encoder)]
+    if options.preset == LONGBEL:
+        named = ["abbreviations"]  # which the stream layout's lines show
     lacking = {
         "dense": "" if encoder else "a KB that was built with an encoder",
         "examples": "" if options.profile else "--profile",
+        "generator": "" if options.generator else "--generator",
         "judge": "" if options.llm else "--llm",
     }
     for name in named:
@@ -41,6 +48,7 @@ def switched_on(options: Options, encoder: Encoder | None, plugins: Sequence[Plu
         if plugin.name in (*_RESERVED, *on):
             raise InputError(f"the tool name {plugin.name!r} is taken", "Give yours another.")
         on.append(plugin.name)
+    on += ["generator"] if options.generator else []
     if options.llm:
         on += [SEARCH, "judge", PLANNER] if options.policy == "planner" else ["judge"]
     return on
@@ -72,6 +80,5 @@ def fusion_weights(
     for name in (name for name in on if name not in silent):
         # Past k + 2 times the rest, a first choice wins wherever the others rank it.
         decisive = (options.rrf_k + 3) * max(1.0, sum(weights.values()))
-        usual = 1.0 if name in USUAL else _SEARCH_WEIGHT if name == SEARCH else decisive
-        weights[name] = stated.get(name, usual)
+        weights[name] = stated.get(name, _WEIGHTS.get(name, decisive))
     return stated | weights

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ligate.agent.fusion import Fusion
 from ligate.agent.options import DISAMBIGUATOR, Options
@@ -28,6 +29,9 @@ from ligate.tools.lexical import Lexical
 from ligate.tools.memory import Recall
 from ligate.tools.plugin import Plugin
 from ligate.tools.ranker import INPUTS, POOL, Ranker
+
+if TYPE_CHECKING:
+    from ligate.tools.generator import LongBel
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +80,10 @@ class Toolbox:
         self._extras: list[Tool] = [Given(kb)] if "given" in self.on else []
         self._extras += [plugin for plugin in plugins if not plugin.costly]
         self.costly: list[Tool] = [plugin for plugin in plugins if plugin.costly]
-        if not (self._retrievers or self._extras or self.costly):
+        self.generator = _generator(kb, options)
+        if self.generator and options.policy != "planner":
+            self.costly.append(self.generator)
+        if not (self._retrievers or self._extras or self.costly or self.generator):
             raise InputError("none of these tools finds candidates", "Add lexical to --tools.")
 
         self.llm = _llm(options, dry_run=dry_run)
@@ -102,8 +109,15 @@ class Toolbox:
         if options.policy != "planner":
             self.costly.append(judge)
             return
+        consultants: list[Tool] = [self.generator, judge] if self.generator else [judge]
         self.planner = Planner(
-            llm, briefing, self.search, self.fusion, [judge], self.recall is not None, options.steps
+            llm,
+            briefing,
+            self.search,
+            self.fusion,
+            consultants,
+            self.recall is not None,
+            options.steps,
         )
 
     def retrieve(self, queries: Sequence[Query]) -> None:
@@ -137,6 +151,14 @@ def _ask(tools: Sequence[Tool], queries: Sequence[Query]) -> None:
     for tool in tools if queries else ():
         for query, ranking in zip(queries, tool.rank(queries), strict=True):
             query.rankings[tool.name] = ranking
+
+
+def _generator(kb: KnowledgeBase, options: Options) -> "LongBel | None":
+    if not options.generator:
+        return None
+    from ligate.tools.generator import LongBel  # which loads torch
+
+    return LongBel(options.generator, kb, options.views, options.device, options.cache)
 
 
 def _llm(options: Options, *, dry_run: bool) -> Llm | None:

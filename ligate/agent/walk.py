@@ -1,5 +1,6 @@
 """One document's walk: its mentions in order, what was said of each, and its memory."""
 
+from dataclasses import replace
 from typing import Any, TypedDict
 
 from ligate.agent.fusion import confidence
@@ -24,6 +25,7 @@ class Task(TypedDict):
 
     id: str
     text: str
+    passages: list[int]
     #: Each mention to link, as its start, end, group and given candidates; None to find them.
     mentions: list[list[Any]] | None
 
@@ -40,7 +42,9 @@ class Walk:
             marked = tools.detector.find(text, defined)
             spans = [[mention.start, mention.end, None, []] for mention in marked]
         self._order = sorted(range(len(spans)), key=lambda n: spans[n][:2])
-        document = Document(text, [marked[n] for n in self._order], task["id"])
+        document = Document(
+            text, [marked[n] for n in self._order], task["id"], passages=task["passages"]
+        )
         cues = SpeciesCues(text) if tools.kb.manifest["has_species"] else None
         self._memory = Memory()
         self._links: list[Link] = []
@@ -67,6 +71,13 @@ class Walk:
     def links(self) -> list[Link]:
         """The links, in the order in which the mentions were given."""
         return [link for _, link in sorted(zip(self._order, self._links, strict=True))]
+
+    def as_it_stood(self, number: int) -> Query:
+        """A settled mention, by its place in the input, with the memory that it was linked with."""
+        position, memory = self._order.index(number), Memory()
+        for link in self._links[:position]:
+            memory.add(link)
+        return replace(self.queries[position], memory=memory)
 
     def distinct_mentions(self) -> int:
         """How many mentions an LLM could be asked about."""
@@ -115,7 +126,7 @@ class Walk:
 
     def _remember(self, link: Link) -> None:
         self._links.append(link)
-        if self._tools.recall:
+        if self._tools.recall or self._tools.generator:
             self._memory.add(link)
 
     def _voters(self, query: Query) -> dict[str, Ranking]:
@@ -136,7 +147,16 @@ class Walk:
         if winner is None:
             return Link(query.mention, (), None, 0.0, candidates, evidence)
         chance = confidence(winner.id, query.rankings["ranker"], others)
-        return Link(query.mention, (winner.id,), winner.name, chance, candidates, evidence)
+        parts = next((r.composite for r in others.values() if winner.id in r.composite), ())
+        # A later tool that picks one part has not said that the mention has others.
+        is_whole = parts and evidence["decided_by"] not in _PAID
+        ids = tuple(dict.fromkeys((winner.id, *parts))) if is_whole else (winner.id,)
+        name = (
+            " + ".join(c.name for c in map(self._tools.kb.concept, ids) if c)
+            if is_whole
+            else winner.name
+        )
+        return Link(query.mention, ids, name, chance, candidates, evidence)
 
     def _evidence(self, query: Query, decider: str) -> dict[str, Any]:
         evidence: dict[str, Any] = {"decided_by": decider, "term": query.term}

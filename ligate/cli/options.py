@@ -1,13 +1,14 @@
 """The flags that `link`, `lookup`, `eval` and `learn` share: one for each field of `Options`."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any
 
 import click
 
 from ligate.agent.options import CHOICES, Options
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 ENCODERS = "sapbert, sapbert-multilingual, minilm, a model's name or folder, or none"
 
@@ -37,26 +38,36 @@ def _weights(context: click.Context, option: click.Parameter, value: str | None)
     return {name: _number(weight) for name, weight in pairs}
 
 
-def _flag(
-    name: str, metavar: str | None, help: str, **settings: Any
-) -> Callable[[Command], Command]:
-    """A flag that is None unless given, so that `Options` alone holds the defaults."""
+def flag(
+    record: type,
+    choices: Mapping[str, Sequence[str]],
+    name: str,
+    metavar: str | None,
+    help: str,
+    **settings: Any,
+) -> Decorator:
+    """A flag for a record's field. It is None unless given, so the record holds the defaults."""
     field = name.removeprefix("--").replace("-", "_")
-    default = getattr(Options, field, None)
-    if field in CHOICES:
-        settings["type"] = click.Choice(CHOICES[field])
-    if default not in (None, (), False):
+    if field in choices:
+        settings["type"] = click.Choice(choices[field])
+    if default := getattr(record, field, None):
         help = f"{help}  [default: {default}]"
     return click.option(name, metavar=metavar, help=help, default=None, **settings)
 
 
-_FLAGS: list[Callable[[Any], Any]] = [
+_flag = partial(flag, Options, CHOICES)
+
+_CORPUS_FLAGS: list[Decorator] = [
     click.option("--kb", required=True, metavar="KB", help="A folder from `index`, or hpo."),
-    _flag("--profile", "FOLDER", "A folder from `learn`."),
     _flag("--encoder", "NAME", "The encoder for hpo; else none, or a copy of the KB's own."),
-    _flag("--context-encoder", "NAME", "The encoder of examples' contexts (minilm), or none."),
     _flag("--types", "T,...", "Handle only the input's mentions of these types."),
     _flag("--type-map", "TYPE=GROUP,...", "Keep a type's search to a group.", callback=_pairs),
+    _flag("--device", "D", "cpu, cuda, cuda:1, mps... A GPU when there is one."),
+    _flag("--cache-dir", "FOLDER", "Where Ligate keeps what it builds for itself."),
+]
+_LINKER_FLAGS: list[Decorator] = [
+    _flag("--profile", "FOLDER", "A folder from `learn`."),
+    _flag("--context-encoder", "NAME", "The encoder of examples' contexts (minilm), or none."),
     _flag("--tools", "NAME,...", "The built-in tools to use, and your own as module:Class."),
     _flag("--preset", None, "Run one paper's pipeline."),
     _flag("--policy", None, "When costly tools are asked."),
@@ -66,9 +77,9 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag(
         "--weights", "TOOL=W,...", "The tools' weights in the fusion, or equal.", callback=_weights
     ),
-    _flag("--device", "D", "cpu, cuda, cuda:1, mps... A GPU when there is one."),
-    _flag("--cache-dir", "FOLDER", "Where Ligate keeps what it builds for itself."),
     _flag("--trace", None, "Upload runs, with their text, to LangSmith.", is_flag=True),
+    _flag("--generator", "DIR,...", "A folder from `train generator`, or one for each view."),
+    _flag("--views", "VIEW,...", "The generator's views to use, of those that it has."),
     _flag("--llm", "SPEC", "openai:MODEL, azure:DEPLOYMENT, vllm:MODEL or hf:MODEL."),
     _flag("--llm-url", "URL", "A server with OpenAI's API, or an Azure resource."),
     _flag("--llm-key-env", "NAME", "The environment variable that holds the server's key."),
@@ -96,10 +107,13 @@ _FLAGS: list[Callable[[Any], Any]] = [
 ]
 
 
-def linker_flags(command: Command) -> Command:
-    for flag in reversed(_FLAGS):
-        command = flag(command)
-    return command
+def corpus_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The flags that say how mentions and a KB are read."""
+    return reduce(lambda inner, add: add(inner), reversed(_CORPUS_FLAGS), command)
+
+
+def linker_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    return corpus_flags(reduce(lambda inner, add: add(inner), reversed(_LINKER_FLAGS), command))
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:

@@ -54,19 +54,19 @@ def _document(file: TextFile, element: Element) -> Document:
     for entity in element.iter(etree.Entity):
         cause = f"the XML entity {entity.text} is not expanded"
         raise file.error(_line(element), cause, "Write its text in place.")
-    text = _text(file, element)
+    text, starts = _text(file, element)
     mentions = []
     for annotation in element.iter("annotation"):
         if mention := _mention(file, annotation):
             mention.check(text, file.at(_line(annotation)))
             mentions.append(mention)
     name = (element.findtext("id") or "").strip()
-    return Document(text, mentions, name, source=file.at(_line(element)))
+    return Document(text, mentions, name, passages=starts[1:], source=file.at(_line(element)))
 
 
-def _text(file: TextFile, document: Element) -> str:
+def _text(file: TextFile, document: Element) -> tuple[str, list[int]]:
     """Lay the passages out at their offsets, with spaces in the gaps."""
-    text = ""
+    text, starts = "", []
     for part in document.iter("passage", "sentence"):
         if content := part.findtext("text"):
             offset = _number(file, part, "offset", part.findtext("offset"))
@@ -74,7 +74,9 @@ def _text(file: TextFile, document: Element) -> str:
                 cause = f"this <{part.tag}> is at {offset}, but the text before ends at {len(text)}"
                 raise file.error(_line(part), cause, "Count offsets from the document's start.")
             text = text.ljust(offset) + content
-    return text
+            if part.tag == "passage" or not [*part.itersiblings("sentence", preceding=True)]:
+                starts.append(offset)
+    return text, starts
 
 
 def _mention(file: TextFile, annotation: Element) -> Mention | None:

@@ -33,7 +33,7 @@ def document_from_record(record: dict[str, Any], where: str = "") -> Document:
     if not isinstance(name, str):
         extra["id"] = name  # so that a numeric id is written back as a number
     found = None if mentions is None else [_mention(each, where) for each in mentions]
-    return Document(text, found, str(name), extra, where)
+    return Document(text, found, str(name), extra, source=where)
 
 
 def _mention(record: object, where: str) -> Mention:

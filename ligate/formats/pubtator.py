@@ -36,7 +36,8 @@ def _document(file: TextFile, record: list[tuple[int, str]]) -> Document:
         abstract = rest.pop(0)[1].removeprefix(f"{name}|a|")
         text = f"{text} {abstract}" if abstract else text
     mentions = [*chain.from_iterable(_mentions(file, *line, name, text) for line in rest)]
-    return Document(text, mentions, name, source=file.at(first))
+    passages = [len(title[3]) + 1] if text != title[3] else []
+    return Document(text, mentions, name, passages=passages, source=file.at(first))
 
 
 def _mentions(file: TextFile, number: int, line: str, name: str, text: str) -> Iterator[Mention]:

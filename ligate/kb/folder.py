@@ -1,4 +1,4 @@
-"""A stored folder (a KB or a profile): written whole or not at all, and checked on opening."""
+"""A stored folder (KB, profile or generator): written whole or not at all, checked on opening."""
 
 import json
 import os
@@ -36,6 +36,7 @@ class Kind(NamedTuple):
 
 KB = Kind("ligate-kb", 1, "KB", "`ligate index`")
 PROFILE = Kind("ligate-profile", 1, "profile", "`ligate learn`")
+GENERATOR = Kind("ligate-generator", 1, "generator", "`ligate train generator`")
 
 
 def _fingerprint(path: Path) -> str:
@@ -85,7 +86,7 @@ def open_manifest(folder: Path, kind: Kind) -> Manifest:
 @contextmanager
 def writing(target: Path, kind: Kind) -> Iterator[tuple[Path, Manifest]]:
     """Give a scratch folder and a manifest to fill, and put them at `target` once whole."""
-    _check_replaceable(target, kind)
+    check_replaceable(target, kind)
     target = target.resolve()
     scratch, old, lock = (target.with_name(f".{target.name}.{s}") for s in ("new", "old", "lock"))
     try:
@@ -110,7 +111,8 @@ def writing(target: Path, kind: Kind) -> Iterator[tuple[Path, Manifest]]:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _check_replaceable(target: Path, kind: Kind) -> None:
+def check_replaceable(target: Path, kind: Kind) -> None:
+    """Only an empty folder, or one of this kind with nothing else in it, may be replaced."""
     if not target.exists():
         return
     if target.is_dir():

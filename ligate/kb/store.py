@@ -1,7 +1,7 @@
 """A KB folder, opened without reading it: concepts in SQLite, and names in mapped indexes."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -156,6 +156,12 @@ class KnowledgeBase:
             [(record,)] = self._database.rows("SELECT record FROM concepts WHERE id = ?", [found])
             return concept_from_json(record)
         return None
+
+    def concepts(self) -> Iterator[Concept]:
+        """Every concept, in the order of their ids."""
+        query = "SELECT record FROM concepts WHERE number >= ? ORDER BY number LIMIT 10000"
+        for first in range(0, len(self), 10_000):
+            yield from (concept_from_json(text) for (text,) in self._database.rows(query, [first]))
 
     def children(self, concept_id: str) -> tuple[str, ...]:
         """The ids of the concepts that have this one as a parent."""

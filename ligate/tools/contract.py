@@ -41,12 +41,14 @@ class Ranking:
 
     `notes` go into the mention's evidence. `error` says why the tool failed on this mention.
     `rejects` is more than an abstention: it votes that the KB has no concept for the mention.
+    `composite` holds all the ids where the first choice is several concepts in one mention.
     """
 
     candidates: Sequence[Candidate] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
     error: str = ""
     rejects: bool = False
+    composite: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,8 +46,9 @@ class Plugin:
                     concept.id, Candidate(concept.id, concept.name, float(score), alias)
                 )
         error = f"not in the KB: {', '.join(unknown)}" if unknown else ""
+        parts = [part for part in ranking.composite if part in kept]
         return Ranking(
-            [*kept.values()], dict(ranking.notes), ranking.error or error, ranking.rejects
+            [*kept.values()], dict(ranking.notes), ranking.error or error, ranking.rejects, parts
         )
 
 

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 
 from ligate.records import Mention
+from ligate.text import sentence_starts
 
 # NCBI Taxonomy ids of the common model organisms, each with its name and the words for it.
 _SPECIES = {
@@ -28,7 +29,6 @@ _STRAINS = {"559292": "4932", "284812": "4896", "511145": "562"}
 _WORDS = re.compile(
     "|".join(rf"\b(?P<t{taxon}>{words})\b" for taxon, (_, words) in _SPECIES.items()), re.IGNORECASE
 )
-_SENTENCE_END = re.compile(r"(?<!\b[A-Z])[.!?]\s+(?=[^a-z])|\n\s*\n")
 
 
 def species_name(taxon: str) -> str:
@@ -43,7 +43,7 @@ class SpeciesCues:
         found = [*_WORDS.finditer(text)]
         self._starts = [word.start() for word in found]
         self._taxa = [str(word.lastgroup)[1:] for word in found]
-        self._bounds = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text) + 1]
+        self._bounds = [*sentence_starts(text), len(text) + 1]
         self.main = next((taxon for taxon, _ in Counter(self._taxa).most_common(1)), "")
 
     def near(self, mention: Mention) -> str:

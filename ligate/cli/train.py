@@ -1,0 +1,50 @@
+"""`ligate train generator`."""
+
+from functools import partial
+from typing import Any
+
+import click
+
+import ligate
+from ligate.cli.options import corpus_flags, flag, given
+from ligate.longbel.recipe import CHOICES, Recipe
+from ligate.text import printable
+
+_flag = partial(flag, Recipe, CHOICES)
+
+
+@click.group()
+def train() -> None:
+    """Fine-tune a model on annotated documents."""
+
+
+@train.command()
+@click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True)
+@click.option("--out", required=True, metavar="FOLDER", help="The checkpoint to write.")
+@click.option(
+    "--dev", multiple=True, metavar="CORPUS", help="Chooses the best epoch; else a tenth."
+)
+@corpus_flags
+@_flag("--model", "NAME", "A causal language model's name or folder.")
+@_flag("--preset", None, "The paper's layout, memory and settings.")
+@_flag("--layout", None, "How prompts are laid out.")
+@_flag("--views", "VIEW,...", "local, global, memory, global+memory, or all.")
+@_flag("--memory", None, "Whose answers fill the memory: the cheap tools', 5 folds', or gold.")
+@_flag("--epochs", "N", "Passes over the corpus.", type=int)
+@_flag("--learning-rate", "RATE", "The peak of a linear schedule.", type=float)
+@_flag("--batch-tokens", "N", "Tokens in each step.", type=int)
+@_flag("--lora", "RANK", "Train adapters of this rank, and merge them in.", type=int)
+@_flag("--train-embeddings", None, "Train the token embeddings too.", is_flag=True)
+@_flag("--window", "N", "The most tokens in a prompt and its answer.", type=int)
+@_flag("--seed", "N", "Seeds the order of the documents.", type=int)
+def generator(
+    corpora: tuple[str, ...], out: str, dev: tuple[str, ...], kb: str, **flags: Any
+) -> None:
+    """Fine-tune a LongBEL generator. Repeat the command to resume a run that was cut short."""
+    from ligate.formats import input_files
+
+    documents = ligate.read_documents(*input_files(corpora))
+    held_out = ligate.read_documents(*input_files(dev)) if dev else None
+    best = ligate.train_generator(documents, kb, out, dev=held_out, **given(flags))
+    recall = f", with a dev Recall@1 of {best['dev_recall']:.1%}" if "dev_recall" in best else ""
+    click.echo(printable(f"Saved epoch {best['epoch']} in {out}{recall}."), err=True)

@@ -1,0 +1,91 @@
+"""Annotated documents as the learners need them: gold ids resolved, and the rest accounted for."""
+
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ligate.agent.intake import Intake
+from ligate.agent.options import Options
+from ligate.errors import InputError
+from ligate.kb.profile import Example
+from ligate.kb.store import KnowledgeBase
+from ligate.progress import progress
+from ligate.records import PREDICTED, Document, Mention
+from ligate.text import Context, key
+from ligate.tools.abbreviations import expand, find_abbreviations
+
+logger = logging.getLogger(__name__)
+
+
+class Annotation(NamedTuple):
+    """A mention with its expanded term and its group. `ids` is empty where it teaches nothing."""
+
+    mention: Mention
+    term: str
+    group: str | None
+    ids: tuple[str, ...]
+
+
+class Annotated(NamedTuple):
+    """A document's selected mentions, in the order of its text."""
+
+    document: Document
+    annotations: list[Annotation]
+
+    @property
+    def digest(self) -> str:
+        """Ids repeat and can be missing, so a document is known by its text."""
+        return hashlib.sha256(self.document.text.encode()).hexdigest()[:16]
+
+    def examples(self) -> list[Example]:
+        text, digest = self.document.text, self.digest
+        return [
+            Example(digest, term, ids, Context.around(text, mention.start, mention.end), group)
+            for mention, term, group, ids in self.annotations
+            if ids
+        ]
+
+    def plain(self) -> Document:
+        """The document to be linked: the same mentions, typed by their groups, without gold."""
+        mentions = [Mention(a.mention.start, a.mention.end, type=a.group) for a in self.annotations]
+        return Document(self.document.text, mentions)
+
+
+def annotated(
+    documents: Iterable[Document], kb: KnowledgeBase, options: Options
+) -> Iterator[Annotated]:
+    """Read a corpus, and at its end report the mentions that cannot be learned from."""
+    intake = Intake(kb, options)
+    left_out: Counter[str] = Counter()
+    usable = 0
+    with progress("Reading documents") as advance:
+        for document in map(intake.clean, documents):
+            chosen = sorted(intake.select(document), key=lambda pair: (pair[0].start, pair[0].end))
+            defined = find_abbreviations(document.text, [mention for mention, _ in chosen])
+            annotations = []
+            for mention, group in chosen:
+                ids = tuple(dict.fromkeys(i for gold in mention.gold for i in kb.resolve(gold)))
+                if flaw := _flaw(mention, ids):
+                    left_out[flaw] += 1
+                usable += not flaw
+                term = expand(mention.text, defined)
+                annotations.append(Annotation(mention, term, group, () if flaw else ids))
+            yield Annotated(document, annotations)
+            advance(1)
+    intake.warn()
+    reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
+    if not usable:
+        cause = f"there is no annotated mention to learn from ({reasons or 'none was found'})"
+        raise InputError(cause, "Give mentions with ids of this KB, checked by a person.")
+    if reasons:
+        logger.warning("Mentions left out: %s.", reasons)
+
+
+def _flaw(mention: Mention, ids: tuple[str, ...]) -> str:
+    if mention.status == PREDICTED:
+        return 'with the status "predicted"'
+    if not ids:
+        return "with ids that the KB lacks" if mention.gold else "without an id"
+    return "" if key(mention.text) else "without a letter or a digit"
