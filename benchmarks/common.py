@@ -48,7 +48,10 @@ def medic(args: argparse.Namespace, encoder: str) -> Path:
 def ncbi_profile(args: argparse.Namespace, encoder: str, *files: str) -> Path:
     folder = args.work / f"ncbi-{len(files)}-splits-{encoder}"
     if not folder.exists():
-        ligate.learn_profile(read(args, *files), medic(args, encoder), folder)
+        # Contexts only choose the examples that a judge is shown, and are slow to encode.
+        ligate.learn_profile(
+            read(args, *files), medic(args, encoder), folder, context_encoder="none"
+        )
     return folder
 
 

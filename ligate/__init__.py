@@ -8,7 +8,7 @@ from ligate.records import Alias, Candidate, Concept, Document, Link, LinkedDocu
 
 if TYPE_CHECKING:
     from ligate.agent.linker import Linker
-    from ligate.eval.recall import evaluate
+    from ligate.eval.analysis import evaluate
     from ligate.formats import read_documents
     from ligate.kb.build import build_kb
     from ligate.kb.store import KnowledgeBase
@@ -40,7 +40,7 @@ _LAZY = {
     "KnowledgeBase": "ligate.kb.store",
     "Linker": "ligate.agent.linker",
     "build_kb": "ligate.kb.build",
-    "evaluate": "ligate.eval.recall",
+    "evaluate": "ligate.eval.analysis",
     "learn_profile": "ligate.learn.profile",
     "read_documents": "ligate.formats",
     "train_generator": "ligate.learn.generator",

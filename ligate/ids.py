@@ -1,6 +1,10 @@
 """One spelling for concept ids and for semantic groups."""
 
 import re
+from collections.abc import Callable
+
+#: Turns the id field of a corpus into its ids.
+IdSplitter = Callable[[str], tuple[str, ...]]
 
 _PREFIXES = {
     "mesh": "MESH",

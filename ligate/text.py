@@ -1,5 +1,6 @@
 """Text folding: what Ligate ignores when it compares two names."""
 
+import hashlib
 import re
 import unicodedata
 from typing import NamedTuple
@@ -76,6 +77,11 @@ def key(text: str) -> str:
 
 def sentence_starts(text: str) -> list[int]:
     return [0, *(end.end() for end in _SENTENCE_END.finditer(text))]
+
+
+def digest(text: str) -> str:
+    """How a document is recognised later. Its id would not do, since ids repeat."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def printable(text: str) -> str:

@@ -115,3 +115,9 @@ def open_text(path: StrPath) -> Iterator[TextFile]:
         except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeDecodeError) as error:
             cause = f"the file is damaged or cut short ({error})"
             raise InputError(cause, "Download or copy it again.", name) from None
+
+
+def read_text(path: StrPath) -> str:
+    """A whole file, with its line ends as they are."""
+    with open_text(path) as file:
+        return "".join(file.raw_lines())

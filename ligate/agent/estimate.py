@@ -7,6 +7,7 @@ from ligate.agent.cohorts import walk_all
 from ligate.agent.graph import Agent
 from ligate.agent.intake import Intake
 from ligate.agent.options import Options
+from ligate.agent.planner import CALLS_PER_REPLY
 from ligate.agent.planner import REPLY_TOKENS as PLANNER_TOKENS
 from ligate.agent.toolbox import Toolbox
 from ligate.errors import InputError
@@ -32,7 +33,9 @@ def estimate(kb: KnowledgeBase, options: Options, documents: Iterable[Document |
     if tools.llm is None:
         raise InputError("a dry run estimates the use of an LLM", "Name one with --llm.")
     walks = walk_all(Agent(tools), documents, Intake(kb, options))
-    calls_each = 1 + options.searches + (options.steps if tools.planner else 0)
+    calls_each = 1 + options.searches
+    if tools.planner:  # any of its calls that follows a search may go to the judge
+        calls_each = options.steps + calls_each * (1 + options.steps * CALLS_PER_REPLY // 2)
     calls = calls_each * sum(walk.distinct_mentions() for _, walk in walks)
     calls = calls if options.max_calls is None else min(calls, options.max_calls)
     reply = max(REPLY_TOKENS[options.task], PLANNER_TOKENS if tools.planner else 0)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, takewhile
 from typing import Any, TypedDict
 
 from ligate.agent.fusion import Fusion
@@ -20,7 +21,7 @@ from ligate.tools.judge import Searcher
 PLANNER, SEARCH = "planner", "search"
 
 REPLY_TOKENS = 256
-_CALLS_PER_REPLY = 4
+CALLS_PER_REPLY = 4
 _SHOWN = 10
 _PROSE = "That was prose. Reply with a tool call, and end with submit."
 _CONSULTS = {"judge": actions.AskJudge, "generator": actions.RunGenerator}
@@ -128,14 +129,16 @@ class Planner:
             raise BadCall("An answer was submitted already.")
         action = actions.parse_call(call["tool"], call["arguments"], self._offered)
         call["arguments"] = action.model_dump_json()
-        for earlier in (each for turn in dialogue["turns"] for each in turn):
-            if earlier is call:
-                break
+        made = [*takewhile(lambda each: each is not call, chain(*dialogue["turns"]))]
+        for earlier in reversed(made):
             if (earlier["tool"], earlier["arguments"].lower()) == (
                 action.name,
                 call["arguments"].lower(),
             ):
                 raise BadCall("You made this call already. Make another, or submit.")
+            is_search = earlier["tool"] == actions.SearchConcepts.name and "result" in earlier
+            if is_search and isinstance(action, actions.AskJudge):
+                break  # the judge has new candidates to see
         return action
 
     def _carry_out(self, action: Action, query: Query, dialogue: Dialogue) -> Any:
@@ -209,7 +212,7 @@ def _calls(reply: Reply) -> Json:
     """Keep a reply's calls. Its prose may quote the document, and is neither used nor cached."""
     clean = [[part.encode(errors="replace").decode() for part in call] for call in reply.tool_calls]
     calls = [{"tool": name[:64], "arguments": arguments[:1000]} for name, arguments in clean]
-    return {"calls": calls[:_CALLS_PER_REPLY]}
+    return {"calls": calls[:CALLS_PER_REPLY]}
 
 
 def _history(dialogue: Dialogue, forgotten: int) -> Iterator[Json]:

@@ -112,8 +112,7 @@ class Walk:
         query = self.current
         self._remember(self._link(query))
         paid = {name: query.rankings[name] for name in _PAID if name in query.rankings}
-        last = paid.get(PLANNER) or paid.get("judge")
-        if last and not last.error and "skipped" not in last.notes:
+        if paid:  # a failure stands too, so that no mention is paid for twice
             self._judged.setdefault(self._identity(query), (query.mention, paid))
 
     def _identity(self, query: Query) -> tuple[Any, ...]:

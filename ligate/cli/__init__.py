@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ligate import __version__, progress
-from ligate.cli.evaluate import evaluate
+from ligate.cli.evaluate import compare, evaluate
 from ligate.cli.index import index, learn
 from ligate.cli.link import link, lookup
 from ligate.cli.train import train
@@ -38,7 +38,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[index, learn, link, lookup, evaluate, train],
+    commands=[index, learn, link, lookup, evaluate, compare, train],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="ligate")

@@ -1,11 +1,13 @@
 """`ligate index` and `ligate learn`: the commands that write a stored folder."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 import ligate
-from ligate.cli.options import ENCODERS, given, linker_flags
+from ligate.cli.options import ENCODERS, benchmark_flags, linker_flags
+from ligate.cli.running import opened
 from ligate.text import printable
 
 
@@ -27,10 +29,25 @@ def index(sources: tuple[str, ...], out: str, encoder: str, device: str | None) 
 
 
 @click.command()
-@click.argument("corpora", metavar="CORPUS...", nargs=-1, required=True)
+@click.argument("corpora", metavar="CORPUS...", nargs=-1)
 @click.option("--out", required=True, metavar="PROFILE", help="The folder to write.")
+@benchmark_flags
 @linker_flags
-def learn(corpora: tuple[str, ...], out: str, kb: str, **flags: Any) -> None:
-    """Learn a profile from annotated documents."""
-    count = ligate.learn_profile(ligate.read_documents(*corpora), kb, out, **given(flags))
+def learn(corpora: tuple[str, ...], out: str, benchmark: str | None, **flags: Any) -> None:
+    """Learn a profile from annotated documents, or from a benchmark's train and dev splits."""
+    from ligate.eval.benchmarks import Benchmark
+    from ligate.learn.corpus import annotated
+    from ligate.learn.profile import store_profile
+
+    data, splits = flags.pop("data"), flags.pop("split")
+    if bool(corpora) == bool(benchmark):
+        raise click.UsageError("Give either a CORPUS or a --benchmark.")
+    kb, options = opened(flags)
+    documents = ligate.read_documents(*corpora)
+    if benchmark:
+        named = Benchmark(benchmark, data)
+        splits = splits.split(",") if splits else ["train", *named.splits(["dev"])]
+        documents = (document for split in splits for document in named.read(split))
+        options = named.applied(options, kb)
+    count = store_profile(annotated(documents, kb, options), kb, Path(out), options)
     click.echo(printable(f"Learned {count:,} examples into {out}."), err=True)

@@ -6,7 +6,7 @@ import click
 
 import ligate
 from ligate.cli.options import linker_flags
-from ligate.cli.running import dry_run_flag, estimate, run, running
+from ligate.cli.running import dry_run_flag, estimate, opened, run, running
 from ligate.records import LinkedDocument
 
 _format_flag = click.option(
@@ -35,13 +35,14 @@ def link(
     from ligate.formats.output import WRITERS, open_output, output_format
 
     files = input_files(inputs)
+    documents = ligate.read_documents(*files)
     write = WRITERS[form or output_format(out)]
     if dry_run:
-        estimate(flags, files)
+        estimate(*opened(flags), documents)
         return
-    with running(flags) as linker, open_output(out, files) as stream:
+    with running(*opened(flags)) as linker, open_output(out, files) as stream:
         # Results that scroll past show the progress themselves, and a bar would garble them.
-        for linked in run(linker, files, bar=not stream.isatty()):
+        for linked in linker.stream(documents) if stream.isatty() else run(linker, documents):
             write(linked, stream)
 
 
@@ -55,7 +56,7 @@ def lookup(term: str, kind: str | None, form: str | None, **flags: Any) -> None:
     from ligate.formats.output import WRITERS, open_output, output_format
     from ligate.formats.table import write_candidates
 
-    with running(flags) as linker, open_output(None, []) as stream:
+    with running(*opened(flags)) as linker, open_output(None, []) as stream:
         found = linker.lookup(term, kind)
         if (form or output_format(None)) == "table":
             write_candidates(found, stream)

@@ -58,7 +58,7 @@ def flag(
 _flag = partial(flag, Options, CHOICES)
 
 _CORPUS_FLAGS: list[Decorator] = [
-    click.option("--kb", required=True, metavar="KB", help="A folder from `index`, or hpo."),
+    click.option("--kb", metavar="KB", help="A folder from `index`, or hpo."),
     _flag("--encoder", "NAME", "The encoder for hpo; else none, or a copy of the KB's own."),
     _flag("--types", "T,...", "Handle only the input's mentions of these types."),
     _flag("--type-map", "TYPE=GROUP,...", "Keep a type's search to a group.", callback=_pairs),
@@ -109,11 +109,24 @@ _LINKER_FLAGS: list[Decorator] = [
 
 def corpus_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     """The flags that say how mentions and a KB are read."""
-    return reduce(lambda inner, add: add(inner), reversed(_CORPUS_FLAGS), command)
+    return stacked(_CORPUS_FLAGS, command)
 
 
 def linker_flags(command: Callable[..., Any]) -> Callable[..., Any]:
-    return corpus_flags(reduce(lambda inner, add: add(inner), reversed(_LINKER_FLAGS), command))
+    return stacked([*_CORPUS_FLAGS, *_LINKER_FLAGS], command)
+
+
+def benchmark_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    flags = [
+        click.option("--benchmark", metavar="NAME", help="A public corpus, in place of files."),
+        click.option("--data", metavar="DIR", help="The folder that has the benchmark's files."),
+        click.option("--split", metavar="NAME", help="train, dev or test; for `learn`, a list."),
+    ]
+    return stacked(flags, command)
+
+
+def stacked(flags: Sequence[Decorator], command: Callable[..., Any]) -> Callable[..., Any]:
+    return reduce(lambda inner, add: add(inner), reversed(flags), command)
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:

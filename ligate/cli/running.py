@@ -1,19 +1,20 @@
 """What the commands that link have in common: progress, the LLM's bill, and the exit status."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import ligate
+from ligate.agent.options import Options
 from ligate.cli.options import given
 from ligate.progress import progress
-from ligate.records import LinkedDocument
+from ligate.records import Document, LinkedDocument
 
 if TYPE_CHECKING:
-    from ligate.agent.linker import Linker
+    from ligate import KnowledgeBase, Linker
 
 FAILED_CALLS = 3
 
@@ -22,40 +23,50 @@ dry_run_flag = click.option(
 )
 
 
+def opened(flags: dict[str, Any]) -> tuple["KnowledgeBase", Options]:
+    """The KB and the options that the flags name."""
+    from ligate.agent.linker import open_kb
+
+    chosen = given(flags)
+    if "kb" not in chosen:
+        raise click.UsageError("Missing option '--kb'.")
+    kb, options = chosen.pop("kb"), Options.of(chosen)
+    return open_kb(kb, options), options
+
+
 @contextmanager
-def running(flags: dict[str, Any]) -> Iterator["Linker"]:
+def running(kb: "KnowledgeBase", options: Options) -> Iterator["Linker"]:
     """Load a linker. Afterwards report what it used, and exit with 3 if a tool failed."""
-    linker = ligate.Linker.load(**given(flags))
+    linker = ligate.Linker(kb, options)
     try:
         yield linker
     finally:
         usage = linker.usage
-        if flags["llm"]:
+        if options.llm:
             counts = f"{usage.cache_hits:,} cache hits, {usage.failures:,} failures"
             click.echo(f"LLM: {usage}; {counts}.", err=True)
         if usage.over_budget:
             click.echo(
-                f"The budget ran out: {usage.over_budget:,} mention(s) went unjudged.", err=True
+                f"Over budget: {usage.over_budget:,} distinct mention(s) went unjudged.", err=True
             )
-    if linker.failures or usage.failures:
-        count = linker.failures or usage.failures
+    if count := linker.failures or usage.failures:
         click.echo(f"A tool failed on {count:,} mention(s); their evidence says why.", err=True)
         sys.exit(FAILED_CALLS)
 
 
-def run(linker: "Linker", files: Sequence[str], *, bar: bool = True) -> Iterator[LinkedDocument]:
-    """Link files under a progress bar."""
-    stream = linker.stream(ligate.read_documents(*files))
-    if not bar:
-        yield from stream
-        return
-    with progress("Linking documents") as advance:
-        for linked in stream:
+def run(linker: "Linker", documents: Iterable[Document]) -> Iterator[LinkedDocument]:
+    """Link documents under a progress bar."""
+    with progress(
+        "Linking documents", len(documents) if isinstance(documents, Sized) else None
+    ) as advance:
+        for linked in linker.stream(documents):
             yield linked
             advance(1)
 
 
-def estimate(flags: dict[str, Any], files: Sequence[str]) -> None:
-    likely, most = ligate.Linker.load(**given(flags)).estimate(ligate.read_documents(*files))
+def estimate(kb: "KnowledgeBase", options: Options, documents: Iterable[Document]) -> None:
+    from ligate.agent.estimate import estimate
+
+    likely, most = estimate(kb, options, documents)
     click.echo(f"Likely:  {likely} ({likely.cache_hits:,} more answers are cached)")
     click.echo(f"At most: {most}")

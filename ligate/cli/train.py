@@ -43,6 +43,8 @@ def generator(
     """Fine-tune a LongBEL generator. Repeat the command to resume a run that was cut short."""
     from ligate.formats import input_files
 
+    if not kb:
+        raise click.UsageError("Missing option '--kb'.")
     documents = ligate.read_documents(*input_files(corpora))
     held_out = ligate.read_documents(*input_files(dev)) if dev else None
     best = ligate.train_generator(documents, kb, out, dev=held_out, **given(flags))

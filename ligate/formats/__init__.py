@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ligate.errors import InputError
 from ligate.formats.bioc import read_bioc
 from ligate.formats.jsonl import read_jsonl
 from ligate.formats.pubtator import read_pubtator
+from ligate.ids import IdSplitter, split_ids
 from ligate.records import Document
 from ligate.textfile import StrPath, TextFile, open_text
 
@@ -18,8 +19,13 @@ _PUBTATOR = re.compile(r"[^|\s]+\|[ta]\||\S+\t\d+\t\d+\t")
 def read_documents(*paths: StrPath) -> Iterator[Document]:
     """Lazily read plain text, JSONL, PubTator or BioC XML from files, folders or `-`."""
     for path in input_files(paths):
-        with open_text(path) as file:
-            yield from _reader(file)(file)
+        yield from read_file(path)
+
+
+def read_file(path: StrPath, split: IdSplitter = split_ids) -> Iterator[Document]:
+    """Read one file, with `split` for the id fields of PubTator and BioC."""
+    with open_text(path) as file:
+        yield from _documents(file, split)
 
 
 def input_files(paths: Iterable[StrPath]) -> list[str]:
@@ -42,18 +48,18 @@ def input_files(paths: Iterable[StrPath]) -> list[str]:
     return files
 
 
-def _reader(file: TextFile) -> Callable[[TextFile], Iterator[Document]]:
+def _documents(file: TextFile, split: IdSplitter) -> Iterator[Document]:
     # The suffix only matters where the first line is too broken to tell the format.
     start = file.head.lstrip()
     if re.match(r"<\?xml|<!DOCTYPE collection|<collection\b", start):
-        return read_bioc
+        return read_bioc(file, split)
     if _PUBTATOR.match(start):
-        return read_pubtator
+        return read_pubtator(file, split)
     if re.match(r'(\[\s*)?\{\s*"', start) or file.has_suffix(".jsonl", ".ndjson", ".json"):
-        return read_jsonl
+        return read_jsonl(file)
     if file.has_suffix(".pubtator") or re.search(r"^[^|\s]+\|a\|", start, re.MULTILINE):
-        return read_pubtator
-    return read_bioc if file.has_suffix(".xml") else _read_plain
+        return read_pubtator(file, split)
+    return read_bioc(file, split) if file.has_suffix(".xml") else _read_plain(file)
 
 
 def _read_plain(file: TextFile) -> Iterator[Document]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lxml import etree
 
-from ligate.ids import split_ids
+from ligate.ids import IdSplitter
 from ligate.records import Document, Mention
 from ligate.textfile import TextFile
 
@@ -23,13 +23,13 @@ _ID_INFONS = (
 _MAX_GAP = 1_000_000
 
 
-def read_bioc(file: TextFile) -> Iterator[Document]:
+def read_bioc(file: TextFile, split: IdSplitter) -> Iterator[Document]:
     elements = etree.iterparse(file.bytes, tag="document", resolve_entities=False, no_network=True)
     found = False
     try:
         for _, element in elements:
             found = True
-            yield _document(file, element)
+            yield _document(file, element, split)
             element.clear()
     except etree.XMLSyntaxError as error:
         cause = f"this is not well-formed XML ({error.msg})"
@@ -50,14 +50,14 @@ def _number(file: TextFile, element: Element, name: str, value: str | None) -> i
         raise file.error(_line(element), cause, "Give it in characters.") from None
 
 
-def _document(file: TextFile, element: Element) -> Document:
+def _document(file: TextFile, element: Element, split: IdSplitter) -> Document:
     for entity in element.iter(etree.Entity):
         cause = f"the XML entity {entity.text} is not expanded"
         raise file.error(_line(element), cause, "Write its text in place.")
     text, starts = _text(file, element)
     mentions = []
     for annotation in element.iter("annotation"):
-        if mention := _mention(file, annotation):
+        if mention := _mention(file, annotation, split):
             mention.check(text, file.at(_line(annotation)))
             mentions.append(mention)
     name = (element.findtext("id") or "").strip()
@@ -79,7 +79,7 @@ def _text(file: TextFile, document: Element) -> tuple[str, list[int]]:
     return text, starts
 
 
-def _mention(file: TextFile, annotation: Element) -> Mention | None:
+def _mention(file: TextFile, annotation: Element, split: IdSplitter) -> Mention | None:
     infons = {i.get("key", "").lower(): i.text or "" for i in annotation.iterfind("infon")}
     if infons.get("compositerole") == "IndividualMention":
         return None  # it repeats a part of the composite mention beside it
@@ -95,5 +95,5 @@ def _mention(file: TextFile, annotation: Element) -> Mention | None:
         max(end for _, end in spans),
         annotation.findtext("text") or "",
         infons.get("type") or None,
-        split_ids(next((infons[name] for name in _ID_INFONS if name in infons), "")),
+        split(next((infons[name] for name in _ID_INFONS if name in infons), "")),
     )

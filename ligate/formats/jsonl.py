@@ -67,7 +67,7 @@ def _mention_record(mention: Mention) -> dict[str, Any]:
     return own | dict(mention.extra)
 
 
-def _link_record(link: Link) -> dict[str, Any]:
+def _link_record(link: Link, with_gold: bool) -> dict[str, Any]:
     answer = {
         "ids": list(link.ids),
         "name": link.name,
@@ -76,15 +76,19 @@ def _link_record(link: Link) -> dict[str, Any]:
         "candidates": [{"id": c.id, "name": c.name, "score": c.score} for c in link.candidates],
         "evidence": link.evidence,
     }
+    if with_gold:
+        answer["gold"] = list(link.mention.gold)
     return {k: v for k, v in _mention_record(link.mention).items() if k not in answer} | answer
 
 
-def write_jsonl(linked: LinkedDocument, stream: TextIO) -> None:
+def write_jsonl(linked: LinkedDocument, stream: TextIO, with_gold: bool = False) -> None:
     """Write a document with its links. Mentions that were not selected stay as they came."""
     document = linked.document
     links = {id(link.mention): link for link in linked.links}
     mentions = [
-        _link_record(links[id(mention)]) if id(mention) in links else _mention_record(mention)
+        _link_record(links[id(mention)], with_gold)
+        if id(mention) in links
+        else _mention_record(mention)
         for mention in document.mentions or ()
     ]
     record = {"id": document.id, "text": document.text, **document.extra, "mentions": mentions}

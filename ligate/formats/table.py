@@ -41,15 +41,45 @@ def write_candidates(link: Link, stream: TextIO) -> None:
     _write(stream, title, ["Rank", "Id", "Concept"], rows)
 
 
-def _write(stream: TextIO, title: Text, headers: Sequence[str], rows: list[list[Text]]) -> None:
+def write_figures(
+    stream: TextIO,
+    title: str,
+    headers: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    note: str,
+    labels: int,
+) -> None:
+    """Write a table whose columns after the first `labels` hold figures."""
+    cells = [[*map(_cell, row)] for row in rows]
+    _write(stream, _cell(title, "bold"), headers, cells, labels, note)
+
+
+def _write(
+    stream: TextIO,
+    title: Text,
+    headers: Sequence[str],
+    rows: list[list[Text]],
+    labels: int = 9,
+    note: str = "",
+) -> None:
     console = Console(file=stream, width=None if stream.isatty() else _FILE_WIDTH)
     console.print(title)
     if rows:
-        columns = (Column(h, overflow="fold", no_wrap=h in ("Span", "Id")) for h in headers)
+        columns = (
+            Column(
+                h,
+                overflow="fold",
+                no_wrap=h in ("Span", "Id"),
+                justify="left" if n < labels else "right",
+            )
+            for n, h in enumerate(headers)
+        )
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for row in rows:
             table.add_row(*row)
         console.print(table)
+    if note:
+        console.print(_cell(note, "dim"), width=min(console.width, 100))
     console.print()
 
 

@@ -108,7 +108,8 @@ def write_index(folder: Path, entries: Iterable[Entry], encoder: Encoder | None)
         database.execute(_RESOLVE_RETIRED)
         database.execute("CREATE INDEX names_by_key ON names (key)")
         database.commit()
-        ids = database.execute("SELECT id FROM concepts UNION ALL SELECT id FROM alt_ids")
+        # Only the concepts' own prefixes, or a gene that is missing could pass for HGNC's number.
+        ids = database.execute("SELECT id FROM concepts")
         manifest["prefixes"] = sorted({i.partition(":")[0] for (i,) in ids if ":" in i})
         with progress("Indexing names", 2 * manifest["names"]) as advance:
 

@@ -120,6 +120,9 @@ class Profile:
     def contexts(self) -> VectorIndex:
         return VectorIndex(self.folder / "examples")
 
+    def examples(self) -> list[Example]:
+        return [*self._select("ORDER BY row").values()]
+
     def with_key(self, term_key: str) -> list[Example]:
         """The examples whose term has this key."""
         return [*self._select("WHERE key = ? ORDER BY row", term_key).values()]
@@ -128,10 +131,10 @@ class Profile:
         found = self._select("WHERE row IN (SELECT value FROM json_each(?))", json.dumps(rows))
         return [found[row] for row in rows]
 
-    def _select(self, condition: str, value: str) -> dict[int, Example]:
+    def _select(self, condition: str, *values: str) -> dict[int, Example]:
         return {
             row: Example(document, term, tuple(json.loads(ids)), Context(*context), group)
             for row, document, term, ids, *context, group in self._database.rows(
-                f"{_EXAMPLES} {condition}", [value]
+                f"{_EXAMPLES} {condition}", values
             )
         }

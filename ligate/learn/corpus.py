@@ -1,6 +1,5 @@
 """Annotated documents as the learners need them: gold ids resolved, and the rest accounted for."""
 
-import hashlib
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,7 +12,7 @@ from ligate.kb.profile import Example
 from ligate.kb.store import KnowledgeBase
 from ligate.progress import progress
 from ligate.records import PREDICTED, Document, Mention
-from ligate.text import Context, key
+from ligate.text import Context, digest, key
 from ligate.tools.abbreviations import expand, find_abbreviations
 
 logger = logging.getLogger(__name__)
@@ -36,13 +35,12 @@ class Annotated(NamedTuple):
 
     @property
     def digest(self) -> str:
-        """Ids repeat and can be missing, so a document is known by its text."""
-        return hashlib.sha256(self.document.text.encode()).hexdigest()[:16]
+        return digest(self.document.text)
 
     def examples(self) -> list[Example]:
-        text, digest = self.document.text, self.digest
+        text, document = self.document.text, self.digest
         return [
-            Example(digest, term, ids, Context.around(text, mention.start, mention.end), group)
+            Example(document, term, ids, Context.around(text, mention.start, mention.end), group)
             for mention, term, group, ids in self.annotations
             if ids
         ]

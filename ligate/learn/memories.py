@@ -48,7 +48,9 @@ def out_of_fold(
 
 def cheap_tools(corpus: Sequence[Annotated], kb: KnowledgeBase, options: Options) -> Learner:
     """The agent without its costly tools, with a profile from the other folds."""
-    options = replace(options, context_encoder=NONE, types=(), type_map={})
+    options = replace(
+        options, context_encoder=NONE, types=(), type_map={}, tools=(), llm=None, generator=()
+    )
 
     def learner(rest: list[int], held: list[int], unused: Path) -> Predictions:
         training = [corpus[n] for n in rest if corpus[n].examples()]

@@ -1,5 +1,6 @@
 """`ligate learn`: from annotated documents to a profile."""
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,14 @@ from ligate.learn.corpus import Annotated, annotated
 from ligate.records import Document
 from ligate.textfile import StrPath
 
+logger = logging.getLogger(__name__)
+
 
 def learn_profile(
     documents: Iterable[Document], kb: KnowledgeBase | StrPath, out: StrPath, **options: Any
 ) -> int:
     """Store the annotated mentions of `documents` in the folder `out`, and give their number."""
     chosen = Options.of(options)
-    if chosen.profile:
-        raise InputError("learn does not add to a profile", "Give it all the corpora at once.")
     kb = open_kb(kb, chosen)
     return store_profile(annotated(documents, kb, chosen), kb, Path(out), chosen)
 
@@ -31,6 +32,12 @@ def learn_profile(
 def store_profile(
     corpus: Iterable[Annotated], kb: KnowledgeBase, out: Path, options: Options
 ) -> int:
+    if options.profile:
+        raise InputError("learn does not add to a profile", "Give it all the corpora at once.")
+    if options.llm or options.generator or options.tools:
+        logger.warning(
+            "A profile does not depend on --llm, --generator or --tools; give them to link."
+        )
     encoder = name_encoder(kb, options)
     contexts = options.context_encoder or ("minilm" if encoder else NONE)
     with writing(out, PROFILE) as (folder, manifest):

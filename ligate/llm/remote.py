@@ -33,6 +33,7 @@ _LONGEST_WAIT = 120
 _THINKING_TOKENS = 4096
 _REASONING_MODEL = re.compile(r"o\d|gpt-([5-9]|\d\d(?!-turbo))")
 _OVERFLOW = re.compile(r"context[ _](size|length|window)|too long|maximum.{0,30}length", re.I)
+_NO_MODEL = re.compile(r"(invalid|unknown) model|model.{0,80}(not[ _]found|does not exist)", re.I)
 _STATED_WINDOW = re.compile(r"(?:n_ctx\W+|context size \(|context length is (?:only )?)(\d+)")
 
 
@@ -148,7 +149,8 @@ class RemoteBackend:
         if status == 402 or "insufficient_quota" in (error.type, error.code):
             remedy = "Add credit or raise the limit. Answers so far are cached."
             return BackendUnusable(f"the quota at {self._endpoint.host} is used up", remedy)
-        if status in (404, 405) or status < 400 or error.code == "model_not_found":
+        is_unknown = status == 400 and _NO_MODEL.search(f"{error.code} {said}")
+        if status in (404, 405) or status < 400 or is_unknown:
             remedy = f"Check the model's name ({self._model}) and the URL, which often ends in /v1."
             return BackendMisnamed(cause, remedy)
         if status in (408, 409, 429) or status >= 500:
@@ -174,6 +176,8 @@ class RemoteBackend:
         elif re.search(r"reasoning.effort|support.{0,20}tool|tool.{0,20}(choice|parser)", said):
             remedy = "Check --llm-effort, and for --policy planner that the server offers tools."
             return BackendMisnamed(cause, remedy)
+        elif re.search(r"(response_format|json_schema).{0,60}(not supported|unavailable)", said):
+            return BackendMisnamed(cause, "Choose a model that can answer under a JSON schema.")
         else:
             return None
         again = _Transient(cause)

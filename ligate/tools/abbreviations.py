@@ -43,9 +43,9 @@ def _definitions(before: str, inside: str, paired: Mention | None) -> Iterator[t
     """`paired` is the mention before the bracket, where the bracket holds a mention too."""
     if _is_short_form(inside):
         long = _long_form(inside, before)
-        # Two mentions side by side vouch for each other where the letters do not: "cisplatin
-        # (CDDP)". They also mark where the long form starts better than the letters do.
-        if paired and not _is_short_form(paired.text) and len(paired.text) >= len(long or ""):
+        # Two mentions side by side need less of the letters: "cisplatin (CDDP)". They also
+        # mark where the long form starts better than the letters do.
+        if paired and _resembles(inside, paired.text) and len(paired.text) >= len(long or ""):
             long = paired.text
         if long:
             yield inside, long
@@ -57,6 +57,13 @@ def _definitions(before: str, inside: str, paired: Mention | None) -> Iterator[t
         and _long_form(last, inside) == inside
     ):
         yield last, inside
+
+
+def _resembles(short: str, long: str) -> bool:
+    """Whether the first letter starts a word of the long form, which has half of the letters."""
+    letters, folded = key(short), fold(long)
+    has_half = 2 * sum(letter in folded for letter in letters) >= len(letters)
+    return has_half and f" {letters[:1]}" in f" {folded}" and not _is_short_form(long)
 
 
 def _is_short_form(text: str) -> bool:

@@ -10,7 +10,7 @@ from ligate.text import STOP_WORDS, SYMBOL_LENGTH, cased_key, fold, key
 
 _WORD = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f])*(?:['’]s\b)?")
 # What may stand between two words of one name: not the end of a sentence or of a paragraph.
-_JOINER = re.compile(r"[^\S\n]*(?:\r?\n|[-‐-―−/,'’+])?[^\S\n]*|\.")
+_JOINER = re.compile(r"[^\S\n]*+(?:\r?\n|[-‐-―−/,'’+])?[^\S\n]*|\.")
 _MAX_WORDS = 16
 
 

@@ -21,7 +21,7 @@ def test_every_tool_works_and_every_call_is_in_the_evidence(judged, server, prof
         completion(calls=[("similar_examples", {}), ("read_memory", {})]),
         call("ask_judge"),
         pick("EX:1"),
-        call("submit", {"id": "277900"}),
+        call("submit", {"id": "OMIM:277900"}),
     )
     _, link = judged(policy="planner", profile=profile).link(
         annotated("[Cisplatin], [snifling gut]")
@@ -84,6 +84,12 @@ def test_at_the_bound_the_gathered_rankings_are_fused(judged, server):
     link = judged(policy="planner", steps=3).lookup("MI")
     assert len(server.requests) == 3
     assert (link.ids, link.evidence["tools"]["planner"]["stopped"]) == (("EX:7",), "step limit")
+
+
+def test_the_judge_can_be_asked_again_after_a_search(judged, server):
+    search = call("search_concepts", {"query": "renal failure"})
+    server.replies(call("ask_judge"), pick("none"), search, call("ask_judge"), pick("EX:10"))
+    assert judged(policy="planner", steps=3).lookup("MI").ids == ("EX:10",)
 
 
 def test_a_failed_call_keeps_the_fused_answer(judged, server):

@@ -93,7 +93,8 @@ def test_gene_info(index):
     gene = kb.concept("HGNC:9")
     assert (len(kb), gene.id, gene.species) == (1, "NCBIGene:11", "9606")
     assert gene.aliases == (Alias("first gene"),)
-    assert kb.resolve("OMIM:100001") == ("NCBIGene:11",)
+    assert kb.resolve("OMIM:100001") == kb.resolve("11") == ("NCBIGene:11",)
+    assert kb.resolve("9") == ()  # a gene that this file lacks, and not HGNC's number
 
 
 CSV = 'id,name,synonyms\nA1,"Ménière, acute",vertigo|dizziness\n'
@@ -116,6 +117,21 @@ def test_a_term_list_reads_the_same_however_it_was_saved(index, content):
     concept = index(content).concept("A1")
     assert concept.name == "Ménière, acute"
     assert [alias.text for alias in concept.aliases] == ["vertigo", "dizziness"]
+
+
+def test_a_spreadsheets_tsv_with_a_line_break_and_a_column_of_its_own(index, caplog):
+    kb = index(
+        'id\tname\tdefinition\tsynonyms\tBy\nA\t5" cut\t"One.\n\n""Two""\t."\tgash\tme\nB\tb\n'
+    )
+    assert (len(kb), kb.concept("A").name, kb.concept("A").aliases) == (
+        2,
+        '5" cut',
+        (Alias("gash"),),
+    )
+    assert kb.concept("A").definition == 'One.\n\n"Two"\t.'
+    assert "columns are not used: By" in caplog.text
+    with pytest.raises(InputError, match="source:2: a quoted cell is never closed"):
+        index('id\tname\nA\t"open\nB\tb\n')
 
 
 def test_several_sources_make_one_kb(write, tmp_path, caplog):

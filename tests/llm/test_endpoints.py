@@ -3,7 +3,6 @@ import json
 import pytest
 
 from ligate import InputError, Linker
-from tests.helpers import annotated
 from tests.scripted import ScriptedServer, completion, error, pick
 
 KEY = "sk-very-secret"
@@ -43,7 +42,7 @@ def test_a_hosted_model_says_once_that_text_leaves(kb, judged, monkeypatch, capl
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     linker = Linker.load(kb, llm="openai:m", max_calls=0)  # so that nothing is really sent
     for _ in range(2):
-        linker.link(annotated("No mention here."))
+        linker.link("No mention here.")
     [warning] = caplog.messages
     assert "will leave this machine for api.openai.com" in warning
 

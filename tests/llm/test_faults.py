@@ -73,6 +73,8 @@ def test_retry_after_is_obeyed(judged, server, header):
     ("reply", "status", "remedy"),
     [
         (error(401, "bad key"), 2, "--llm-key-env"),
+        (error(400, "invalid model ID"), 2, "Check the model's name (m)"),
+        (error(400, "'json_schema' is not supported with this model"), 2, "under a JSON schema"),
         (error(404, "no such model"), 2, "Check the model's name (m)"),
         (error(429, type="insufficient_quota", code="credit_balance_exhausted"), 1, "Add credit"),
     ],

@@ -62,6 +62,14 @@ def test_a_dry_run_calls_nothing_and_bounds_the_real_run(cli, llm_flags, server,
     assert linker.estimate(DOCUMENTS).likely.calls == 0
 
 
+def test_repeats_count_once_in_a_dry_run_and_after_a_failure(judged, server):
+    server.replies(pick("EX:999"))
+    linker, document = judged(), annotated("[MI] " * 20)
+    assert linker.estimate([document]).likely.calls == 1
+    linker.link(document)
+    assert (linker.usage.calls, linker.failures) == (1, 20)
+
+
 def test_a_dry_run_of_a_hosted_model_needs_no_key(cli, kb):
     result = cli("link", "-", "--kb", kb.folder, "--llm", "openai:m", "--dry-run", stdin=CORPUS)
     assert "12 calls" in result.stdout and "leave this machine" not in result.stderr
@@ -85,7 +93,7 @@ def test_a_budget_is_spent_in_input_order_and_the_run_finishes(
     skipped = [mention["evidence"]["tools"]["judge"].get("skipped") for mention in mentions]
     assert skipped == [None] * calls + ["over budget"] * (12 - calls)
     assert all(mention["ids"] for mention in mentions)
-    assert f"{12 - calls} mention(s) went unjudged" in result.stderr
+    assert f"{12 - calls} distinct mention(s) went unjudged" in result.stderr
 
 
 def test_money_needs_prices(cli, llm_flags):

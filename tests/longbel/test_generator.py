@@ -222,3 +222,8 @@ def test_saliency_is_the_gradient_norm_over_the_largest(kb, trained, lessons, pr
     norms = embedded.grad[0, : len(prompt)].norm(dim=-1)
     assert [score for _, score in scores] == pytest.approx((norms / norms.max()).tolist(), abs=1e-3)
     assert "".join(piece for piece, _ in scores) == tokenizer.decode(prompt)
+
+
+def test_eval_warns_of_documents_that_the_generator_was_trained_on(cli, kb, trained, lessons):
+    result = cli("eval", "-", "--kb", kb.folder, "--generator", trained, stdin=jsonl(*lessons[:2]))
+    assert "2 test document(s) are also in the training set" in result.stderr

@@ -15,6 +15,7 @@ from tests.helpers import annotated
         ("In myotonic dystrophy (DM), [DM] worsens.", "myotonic dystrophy"),
         ("Tumor necrosis factor alpha (TNF-α) and [TNF-α].", "Tumor necrosis factor alpha"),
         ("Ventricular septal defects (VSDs): one [VSD].", "Ventricular septal defect"),
+        ("In [multiple myeloma] ([TP53]).", "TP53"),
         ("Given [cisplatin] ([CDDP]).", "cisplatin"),
         ("Wilson disease (WD) and [juvenile WD].", "juvenile Wilson disease"),
         ("Wilson disease (WD) and [WD-related cirrhosis].", "Wilson disease-related cirrhosis"),

@@ -1,14 +1,18 @@
 """A user's own term list, as CSV, TSV or JSONL."""
 
 import csv
-import re
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from ligate.ids import curie, group_code
 from ligate.kb.sources.entries import Entry, Obsolete, listed
 from ligate.records import Alias, Concept, Scope
+from ligate.tables import find_columns, tsv_rows
 from ligate.textfile import TextFile
+
+logger = logging.getLogger(__name__)
 
 # Each field's headers, without case or punctuation. An earlier spelling wins over a later one.
 _HEADERS = {
@@ -31,14 +35,18 @@ _SCOPES: tuple[Scope, ...] = ("exact", "narrow", "broad", "related")
 
 def read_term_lines(file: TextFile) -> Iterator[Entry]:
     for number, record in file.json_lines():
-        yield from _entries(file, number, {f: record[h] for f, h in _fields(record).items()})
+        yield from _entries(
+            file, number, {f: record[h] for f, h in find_columns(record, _HEADERS).items()}
+        )
 
 
 def read_term_table(file: TextFile) -> Iterator[Entry]:
     header_line, delimiter = _find_header(file)
     rows = _rows(file, header_line, delimiter)
     _, header = next(rows)
-    columns = {field: header.index(name) for field, name in _fields(header).items()}
+    columns = {field: header.index(name) for field, name in find_columns(header, _HEADERS).items()}
+    if unused := [name for n, name in enumerate(header) if name and n not in columns.values()]:
+        logger.warning("%s: these columns are not used: %s.", file.name, ", ".join(unused))
     for number, cells in rows:
         if "".join(cells[len(header) :]).strip():
             cause = f"this row has {len(cells)} cells, but the header has {len(header)}"
@@ -48,20 +56,10 @@ def read_term_table(file: TextFile) -> Iterator[Entry]:
             yield from _entries(file, number, row)
 
 
-def _fields(headers: Iterable[str]) -> dict[str, str]:
-    plain = {re.sub(r"[\W_]", "", header).lower(): header for header in headers}
-    return {
-        field: plain[spelling]
-        for field, spellings in _HEADERS.items()
-        for spelling in reversed(spellings.split())
-        if spelling in plain
-    }
-
-
 def _find_header(file: TextFile) -> tuple[int, str]:
     for number, line in enumerate(file.head.split("\n"), 1):
         for delimiter in "\t,;":
-            if {"id", "name"} <= _fields(line.split(delimiter)).keys():
+            if {"id", "name"} <= find_columns(line.split(delimiter), _HEADERS).keys():
                 return number, delimiter
     raise file.error(
         1,
@@ -71,14 +69,10 @@ def _find_header(file: TextFile) -> tuple[int, str]:
 
 
 def _rows(file: TextFile, first: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    lines = file.raw_lines()
-    for _ in range(first - 1):
-        next(lines)
     if delimiter == "\t":
-        # Most TSV is never quoted, and a chemical's name may hold a lone quote mark.
-        for number, line in enumerate(lines, first):
-            yield number, [*map(_unquote, line.rstrip("\r\n").split("\t"))]
+        yield from tsv_rows(file, first)
         return
+    lines = islice(file.raw_lines(), first - 1, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = first
     try:
@@ -88,11 +82,6 @@ def _rows(file: TextFile, first: int, delimiter: str) -> Iterator[tuple[int, lis
     except csv.Error as error:
         cause = f"this row is not valid CSV ({error})"
         raise file.error(number, cause, "Check its quote marks.") from None
-
-
-def _unquote(cell: str) -> str:
-    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell)
-    return quoted[1].replace('""', '"') if quoted else cell
 
 
 def _entries(file: TextFile, number: int, row: dict[str, Any]) -> Iterator[Entry]:

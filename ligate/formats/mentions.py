@@ -1,0 +1,96 @@
+"""A table with a row for each mention, as TSV or flat JSONL: gold, predictions, or both."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ligate.ids import IdSplitter, split_ids
+from ligate.tables import find_columns, tsv_rows
+from ligate.textfile import TextFile
+
+# Each field's headers, without case or punctuation. An earlier spelling wins over a later one.
+_HEADERS = {
+    "document": "document documentid docid doc filename pmid",
+    "start": "start startspan spanini off0 begin",
+    "end": "end endspan spanend off1",
+    "text": "mention span text",
+    "type": "type label group",
+    "gold": "gold goldids goldid goldcode code",
+    "ids": "ids predicted predictedcode predictedids predictedid prediction",
+    "candidates": "candidates",
+    "confidence": "confidence score",
+}
+_NEEDED = ("document", "start", "end")
+
+
+class MentionRow(NamedTuple):
+    """`gold` and `ids` are None where the table has no such column."""
+
+    line: int
+    document: str
+    start: int
+    end: int
+    text: str
+    type: str | None
+    gold: tuple[str, ...] | None
+    ids: tuple[str, ...] | None
+    candidates: tuple[str, ...]
+    confidence: float | None
+
+
+def has_predictions(file: TextFile) -> bool:
+    """Whether a file's first line is the header of a TSV with predictions."""
+    header = file.head.lstrip().partition("\n")[0].split("\t")
+    return {*_NEEDED, "ids"} <= find_columns(header, _HEADERS).keys()
+
+
+def read_mention_table(file: TextFile, split: IdSplitter = split_ids) -> Iterator[MentionRow]:
+    lines = ((number, cells) for number, cells in tsv_rows(file) if "".join(cells).strip())
+    _, header = next(lines)
+    for number, cells in lines:
+        if any(cells[len(header) :]):
+            cause = f"this row has {len(cells)} cells, but the header has {len(header)}"
+            raise file.error(number, cause, "Take the stray tab out.")
+        yield mention_row(
+            file, number, dict(zip(header, cells + [""] * len(header), strict=False)), split
+        )
+
+
+def mention_row(
+    file: TextFile,
+    number: int,
+    record: dict[str, Any],
+    split: IdSplitter = split_ids,
+) -> MentionRow:
+    row = {field: record[name] for field, name in find_columns(record, _HEADERS).items()}
+    if missing := [field for field in _NEEDED if field not in row]:
+        remedy = "Give tab-separated columns, or JSON keys, named document, start, end and ids."
+        raise file.error(number, f"there is no {' or '.join(missing)} column", remedy)
+
+    def ids(field: str) -> tuple[str, ...]:
+        values = row[field] if isinstance(row.get(field), list) else [row.get(field)]
+        texts = (value.get("id") if isinstance(value, dict) else value for value in values)
+        return tuple(
+            dict.fromkeys(i for text in texts if text is not None for i in split(str(text)))
+        )
+
+    try:
+        start, end = int(str(row["start"])), int(str(row["end"]))
+        confidence = None if row.get("confidence") in (None, "") else float(row["confidence"])
+        if confidence is not None and not math.isfinite(confidence):
+            raise ValueError
+    except (ValueError, TypeError):
+        cause = "the offsets or the confidence are not numbers"
+        raise file.error(number, cause, "Write them as 12 and 0.9.") from None
+    return MentionRow(
+        number,
+        str(row["document"]).strip(),
+        start,
+        end,
+        str(row.get("text") or ""),
+        str(row.get("type") or "") or None,
+        ids("gold") if "gold" in row else None,
+        ids("ids") if "ids" in row else None,
+        ids("candidates"),
+        confidence,
+    )
