@@ -24,8 +24,8 @@ RECIPE = {
     "learning_rate": 3e-4,
     "batch_tokens": 1024,
 }
-DOCUMENTS = {"stream": 64, "paper": 12}
-BASELINE_MENTIONS = 20
+DOCUMENTS = {"stream": 64, "paper": 10}
+BASELINE_MENTIONS = 16
 
 
 def train(args: argparse.Namespace) -> Path:

@@ -102,15 +102,16 @@ def concurrency(args: argparse.Namespace) -> None:
     multiprocessing.Process(target=serve_slowly, args=[urls], daemon=True).start()
     url = urls.get()
     for files in ((NCBI_TEST,), (NCBI_TRAIN, NCBI_DEV, NCBI_TEST)):
-        documents, seconds = common.read(args, *files), {}
-        for width in (32, 1):
-            linker = load(args, NCBI_TEST, policy="always", concurrency=width, **served(url))
-            began = time.perf_counter()
-            links_of(linker, documents)
-            seconds[width] = time.perf_counter() - began
+        documents = common.read(args, *files)
+        linker = load(args, NCBI_TEST, policy="always", concurrency=32, **served(url))
+        began = time.perf_counter()
+        links_of(linker, documents)
+        seconds, calls = time.perf_counter() - began, linker.usage.calls
+        assert not linker.failures
+        # One request at a time cannot take less than its waits, so the ratio is a lower bound.
         report(
-            f"32 at once against 1: {len(documents)} documents, {linker.usage.calls} calls",
-            f"{seconds[32]:.1f} s against {seconds[1]:.0f} s, {seconds[1] / seconds[32]:.1f} times",
+            f"32 at once: {len(documents)} documents, {calls} calls",
+            f"{seconds:.1f} s, at least {calls * REPLY_SECONDS / seconds:.1f} times as fast as one",
         )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 #: Turns the id field of a corpus into its ids.
 IdSplitter = Callable[[str], tuple[str, ...]]
@@ -65,6 +66,7 @@ def curie(spelling: str) -> str:
     return f"{_PREFIXES.get(prefix.strip().lower(), prefix)}:{local.strip()}"
 
 
+@lru_cache(maxsize=1 << 16)
 def split_ids(field: str) -> tuple[str, ...]:
     """Split a corpus's id field, leaving out species notes and the marks for "no concept"."""
     parts = (part.strip() for part in _SEPARATOR.split(_SPECIES_NOTE.sub("", field)))

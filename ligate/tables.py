@@ -3,7 +3,6 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 from itertools import islice
 
 from ligate.textfile import TextFile
@@ -22,7 +21,6 @@ def find_columns(headers: Iterable[str], spellings: Mapping[str, str]) -> dict[s
     }
 
 
-@lru_cache(maxsize=1024)
 def _plain(header: str) -> str:
     return re.sub(r"[\W_]", "", header).lower()
 

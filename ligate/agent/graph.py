@@ -10,6 +10,7 @@ from langsmith import tracing_context
 from ligate.agent.planner import PLANNER, Dialogue, Planner
 from ligate.agent.toolbox import Toolbox
 from ligate.agent.walk import Task, Walk
+from ligate.garbage import rare_collections
 from ligate.tools.contract import Query
 
 
@@ -53,7 +54,7 @@ class Agent:
         rounds = max(len(task["mentions"] or task["text"]) for task in cohort)
         limit = 10 + rounds * (3 + 2 * self.tools.options.steps)
         # Tracing uploads the text, so LangSmith's own variables must not switch it on.
-        with tracing_context(enabled=self.tools.options.trace):
+        with tracing_context(enabled=self.tools.options.trace), rare_collections():
             state = self.graph.invoke({"documents": cohort}, {"recursion_limit": limit})
         return list(state["walks"])
 

@@ -94,9 +94,11 @@ class Walk:
             [query.rankings["ranker"]] = tools.ranker.rank([query])
             if self._judged and (earlier := self._judged.get(self._identity(query))):
                 query.rankings.update(earlier[1])
+            may_consult = consultants - query.rankings.keys()
+            if may_consult and tools.options.policy == "always":
+                return True
             link = self._link(query)
-            is_doubtful = tools.options.policy == "always" or link.confidence < tools.options.gate
-            if is_doubtful and consultants - query.rankings.keys():
+            if may_consult and link.confidence < tools.options.gate:
                 return True
             self._remember(link)
         return False

@@ -13,6 +13,7 @@ from ligate.cli.index import index, learn
 from ligate.cli.link import link, lookup
 from ligate.cli.train import train
 from ligate.errors import InputError, LigateError
+from ligate.garbage import rare_collections
 from ligate.text import printable
 
 
@@ -27,7 +28,8 @@ class _Commands(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         try:
-            return super().invoke(context)
+            with rare_collections():
+                return super().invoke(context)
         except BrokenPipeError:
             raise  # click ends quietly, as `ligate link … | head` expects
         except (LigateError, OSError) as error:

@@ -59,8 +59,11 @@ class Scorer:
     def _rule(self, row: Row) -> Ruling:
         parts, answer = frozenset(map(self.resolve, row.gold)), self.answer(row)
         gold = frozenset().union(*parts)
-        ranked = [*map(self.resolve, dict.fromkeys((*row.ids, *row.candidates)))]
-        places = [next((n for n, ids in enumerate(ranked, 1) if ids & part), 0) for part in parts]
+        ranked = dict.fromkeys((*row.ids, *row.candidates))
+        places = [
+            next((n for n, i in enumerate(ranked, 1) if self.resolve(i) & part), 0)
+            for part in parts
+        ]
         if self.protocol == "exact":
             is_right = all(part & answer for part in parts) and all(
                 self.resolve(i) & gold for i in row.ids

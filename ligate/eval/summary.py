@@ -101,6 +101,8 @@ def _one_run(result: Result) -> Iterator[Table]:
         [_ERRORS[name], *_cells(figure)] for name, figure in reversed(result["errors"].items())
     ]
     yield Table(f"Errors, {under}", ["Kind", "Count", "Of", "Share", "95% interval"], errors)
+    if result["confidence"]:
+        yield _confidence(result["confidence"], under)
     slices = [[each["family"], each["name"], *_cells(each)] for each in result["slices"]]
     yield Table(
         f"Slices, {under}",
@@ -109,8 +111,6 @@ def _one_run(result: Result) -> Iterator[Table]:
         "",
         2,
     )
-    if result["confidence"]:
-        yield _confidence(result["confidence"], under)
 
 
 def _confidence(figures: Result, under: str) -> Table:

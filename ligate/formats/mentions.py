@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ligate.ids import IdSplitter, split_ids
@@ -20,6 +21,7 @@ _HEADERS = {
     "candidates": "candidates",
     "confidence": "confidence score",
 }
+_MISSING = ("", "none", "nan", "na", "n/a")  # as Python, pandas and R write it
 _NEEDED = ("document", "start", "end")
 
 
@@ -56,13 +58,18 @@ def read_mention_table(file: TextFile, split: IdSplitter = split_ids) -> Iterato
         )
 
 
+@lru_cache(maxsize=64)
+def _columns(*headers: str) -> dict[str, str]:
+    return find_columns(headers, _HEADERS)
+
+
 def mention_row(
     file: TextFile,
     number: int,
     record: dict[str, Any],
     split: IdSplitter = split_ids,
 ) -> MentionRow:
-    row = {field: record[name] for field, name in find_columns(record, _HEADERS).items()}
+    row = {field: record[name] for field, name in _columns(*record).items()}
     if missing := [field for field in _NEEDED if field not in row]:
         remedy = "Give tab-separated columns, or JSON keys, named document, start, end and ids."
         raise file.error(number, f"there is no {' or '.join(missing)} column", remedy)
@@ -75,8 +82,9 @@ def mention_row(
         )
 
     try:
-        start, end = int(str(row["start"])), int(str(row["end"]))
-        confidence = None if row.get("confidence") in (None, "") else float(row["confidence"])
+        start, end = (int(str(row[name]).removesuffix(".0")) for name in ("start", "end"))
+        stated = str(row.get("confidence")).strip().lower()
+        confidence = None if stated in _MISSING else float(stated)
         if confidence is not None and not math.isfinite(confidence):
             raise ValueError
     except (ValueError, TypeError):

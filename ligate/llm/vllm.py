@@ -33,6 +33,7 @@ class VllmBackend(LocalBackend):
             return LLM(
                 str(self.folder),
                 max_model_len=self.context_window,
+                enforce_eager=True,  # the work is nearly all prefill, which compiling hardly speeds
                 load_format="safetensors",
                 trust_remote_code=False,
             )

@@ -101,14 +101,16 @@ class Briefing:
             yield self.prompts.render("mention", variables), [concept.id for concept in shown]
 
     def example(self, example: Example, detail: Detail) -> dict[str, Any]:
-        before, mention, after = example.context
-        span = len(before), len(before) + len(mention)
-        context = Context.around(before + mention + after, *span, detail.example_words)
         concepts = filter(None, map(self.kb.concept, example.ids))
-        return context._asdict() | {
-            "mention": _clip(mention),
-            "concepts": [{"id": concept.id, "name": _clip(concept.name)} for concept in concepts],
-        }
+        named = [{"id": concept.id, "name": _clip(concept.name)} for concept in concepts]
+        return _excerpt(example.context, detail.example_words) | {"concepts": named}
+
+
+@lru_cache(maxsize=8192)
+def _excerpt(context: Context, words: int) -> dict[str, Any]:
+    start = len(context.before)
+    shorter = Context.around("".join(context), start, start + len(context.mention), words)
+    return shorter._asdict() | {"mention": _clip(context.mention)}
 
 
 def remembered(query: Query, count: int) -> list[dict[str, str]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ligate.kb.encoder import Encoder
 from ligate.kb.profile import Example, Profile, marked
@@ -22,6 +22,7 @@ class Examples:
     def __init__(self, profile: Profile, kb: KnowledgeBase, encoder: Encoder | None) -> None:
         self._profile, self._kb, self._encoder = profile, kb, encoder
         self._votes = lru_cache(maxsize=10_000)(self._count_votes)
+        self._like = lru_cache(maxsize=2_000)(self._search_terms)
 
     def rank(self, queries: Sequence[Query]) -> list[Ranking]:
         return [self._votes(key(query.term), query.group) for query in queries]
@@ -50,24 +51,24 @@ class Examples:
             vectors = [*self._encoder.encode([*map(marked, contexts)])]
             found = self._profile.contexts.search(vectors, k * _SHORTLIST, None)
             return [_varied(self._profile.fetch(rows.tolist()), k) for rows, _ in found]
-        found = self._profile.terms.search([stems(q.term) for q in queries], k * _SHORTLIST, None)
         return [
-            self._nearest_by_words(context, rows.tolist(), cosines.tolist(), k)
-            for context, (rows, cosines) in zip(contexts, found, strict=True)
+            _varied(sorted(near, key=partial(_distance, _content_words(context), near)), k)
+            for context, near in zip(
+                contexts, (self._like(q.term, k) for q in queries), strict=True
+            )
         ]
 
-    def _nearest_by_words(
-        self, context: Context, rows: list[int], cosines: list[float], k: int
-    ) -> list[Example]:
-        """The likeness of the terms decides, and the words around them break near ties."""
-        words = _content_words(context)
+    def _search_terms(self, term: str, k: int) -> dict[Example, float]:
+        [(rows, cosines)] = self._profile.terms.search([stems(term)], k * _SHORTLIST, None)
+        examples = self._profile.fetch(rows[: k * _SHORTLIST].tolist())
+        return dict(zip(examples, cosines.tolist(), strict=False))
 
-        def distance(pair: tuple[Example, float]) -> float:
-            other = _content_words(pair[0].context)
-            return -pair[1] - 0.2 * len(words & other) / max(1, len(words | other))
 
-        pairs = zip(self._profile.fetch(rows[: k * _SHORTLIST]), cosines, strict=False)
-        return _varied([example for example, _ in sorted(pairs, key=distance)], k)
+def _distance(words: set[str], likeness: dict[Example, float], example: Example) -> float:
+    """The likeness of the terms decides, and the words around them break near ties."""
+    other = _content_words(example.context)
+    shared = len(words & other)
+    return -likeness[example] - 0.2 * shared / max(1, len(words) + len(other) - shared)
 
 
 @lru_cache(maxsize=8192)
