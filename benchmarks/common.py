@@ -27,6 +27,16 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return flags
 
 
+def run_parts(flags: argparse.ArgumentParser, *parts) -> None:
+    """Run a benchmark's parts in order, or the one that --only names."""
+    flags.add_argument("--only", choices=[part.__name__ for part in parts])
+    args = flags.parse_args()
+    start(args)
+    for part in parts:
+        if args.only in (None, part.__name__):
+            part(args)
+
+
 def start(args: argparse.Namespace) -> None:
     if not args.data.is_dir():
         raise SystemExit(f"{args.data} is missing; docs/benchmarks.md lists the files it needs.")

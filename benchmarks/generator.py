@@ -102,15 +102,5 @@ def speed(args: argparse.Namespace) -> None:
         )
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (train, recall, fusion, speed)}
-    parser = common.parser(__doc__)
-    parser.add_argument("--only", choices=parts)
-    args = parser.parse_args()
-    common.start(args)
-    for name in [args.only] if args.only else parts:
-        parts[name](args)
-
-
 if __name__ == "__main__":
-    main()
+    common.run_parts(common.parser(__doc__), train, recall, fusion, speed)

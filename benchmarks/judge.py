@@ -143,18 +143,9 @@ def smoke(args: argparse.Namespace) -> None:
     report("  used", f"{linker.usage}, {linker.usage.cache_hits} cache hits")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (plumbing, concurrency, smoke)}
+if __name__ == "__main__":
     parser = common.parser(__doc__)
-    parser.add_argument("--only", choices=parts)
     parser.add_argument("--dev", action="store_true", help="check the plumbing on dev, not test")
     parser.add_argument("--llm", default=SMOKE_MODEL, help="the model of the smoke test")
     parser.add_argument("--llm-url")
-    args = parser.parse_args()
-    common.start(args)
-    for name in [args.only] if args.only else parts:
-        parts[name](args)
-
-
-if __name__ == "__main__":
-    main()
+    common.run_parts(parser, plumbing, concurrency, smoke)

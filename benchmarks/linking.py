@@ -112,17 +112,10 @@ def help_time() -> float:
     return time.perf_counter() - began
 
 
-def main() -> None:
-    parser = common.parser(__doc__)
-    parser.add_argument("--only", choices=["recall", "speed"])
-    args = parser.parse_args()
-    common.start(args)
-    if args.only != "recall":
-        against_peers(args)
-        report("ligate --help", f"{statistics.median(help_time() for _ in range(5)):.2f} s")
-    if args.only != "speed":
-        recall(args)
+def speed(args: argparse.Namespace) -> None:
+    against_peers(args)
+    report("ligate --help", f"{statistics.median(help_time() for _ in range(5)):.2f} s")
 
 
 if __name__ == "__main__":
-    main()
+    common.run_parts(common.parser(__doc__), speed, recall)

@@ -27,7 +27,7 @@ class Intake:
         self._mismatches, self._first_mismatch = 0, ""
         self._unmatched: Counter[str] = Counter()
         self._seen_types: set[str] = set()
-        self._documents: Counter[str] = Counter()
+        self._has_raw_text = False
 
     def clean(self, document: Document) -> Document:
         """Give each mention the text of its span."""
@@ -47,9 +47,7 @@ class Intake:
     def select(self, document: Document) -> list[tuple[Mention, str | None]]:
         """The mentions to handle, each with the group that its search keeps to."""
         mentions = document.mentions or ()
-        self._documents[
-            "raw" if document.mentions is None else "marked" if mentions else "empty"
-        ] += 1
+        self._has_raw_text = self._has_raw_text or document.mentions is None
         if self._types:
             self._seen_types.update(mention.type or "(no type)" for mention in mentions)
             mentions = [m for m in mentions if (m.type or "").casefold() in self._types]
@@ -81,10 +79,8 @@ class Intake:
                 ", ".join(kind for kind, _ in self._unmatched.most_common(8)),
                 ", ".join(sorted(self._groups)[:20]),
             )
-        if self._types and self._documents["raw"]:
+        if self._types and self._has_raw_text:
             logger.warning("--types selects given mentions. Those that Ligate found are all kept.")
-        if self._documents.keys() == {"empty"}:
-            logger.warning("The input marks no mention. To have them found, give plain text.")
         if self._seen_types and (absent := self._types - {t.casefold() for t in self._seen_types}):
             logger.warning(
                 "No mention has the type %s. The input's types are %s.",

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ligate.errors import InputError
@@ -13,6 +14,7 @@ from ligate.ids import IdSplitter, split_ids
 from ligate.records import Document
 from ligate.textfile import StrPath, TextFile, open_text
 
+_ANNOTATION = re.compile(r"^\S+\t\d+\t\d+\t|<annotation\b", re.MULTILINE)
 _PUBTATOR = re.compile(r"[^|\s]+\|[ta]\||\S+\t\d+\t\d+\t")
 
 
@@ -52,14 +54,24 @@ def _documents(file: TextFile, split: IdSplitter) -> Iterator[Document]:
     # The suffix only matters where the first line is too broken to tell the format.
     start = file.head.lstrip()
     if re.match(r"<\?xml|<!DOCTYPE collection|<collection\b", start):
-        return read_bioc(file, split)
+        return _standoff(read_bioc, file, split)
     if _PUBTATOR.match(start):
-        return read_pubtator(file, split)
+        return _standoff(read_pubtator, file, split)
     if re.match(r'(\[\s*)?\{\s*"', start) or file.has_suffix(".jsonl", ".ndjson", ".json"):
         return read_jsonl(file)
     if file.has_suffix(".pubtator") or re.search(r"^[^|\s]+\|a\|", start, re.MULTILINE):
-        return read_pubtator(file, split)
-    return read_bioc(file, split) if file.has_suffix(".xml") else _read_plain(file)
+        return _standoff(read_pubtator, file, split)
+    return _standoff(read_bioc, file, split) if file.has_suffix(".xml") else _read_plain(file)
+
+
+def _standoff(
+    reader: Callable[[TextFile, IdSplitter], Iterator[Document]], file: TextFile, split: IdSplitter
+) -> Iterator[Document]:
+    """These formats cannot say "no mentions". Where a file marks none, they are to be found."""
+    is_annotated = bool(_ANNOTATION.search(file.head))
+    for document in reader(file, split):
+        is_annotated = is_annotated or bool(document.mentions)
+        yield document if is_annotated else replace(document, mentions=None)
 
 
 def _read_plain(file: TextFile) -> Iterator[Document]:

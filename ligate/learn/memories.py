@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -42,6 +43,7 @@ def out_of_fold(
             if writes:
                 file.with_suffix(".new").write_text(json.dumps(answers))
                 file.with_suffix(".new").replace(file)
+                shutil.rmtree(file.with_suffix(""), ignore_errors=True)  # its model's checkpoints
         predicted.update(zip(held, answers, strict=True))
     return [predicted[n] for n in range(len(corpus))]
 

@@ -93,6 +93,10 @@ class Llm:
         if not self._dry_run and (start := getattr(self.backend, "start", None)):
             start()
 
+    @property
+    def is_unusable(self) -> bool:
+        return self._fatal is not None
+
     def take_fatal(self) -> BackendUnusable | None:
         """Hand over the fault that ended all calls. The next run tries the back end afresh."""
         fatal, self._fatal = self._fatal, None
@@ -100,6 +104,8 @@ class Llm:
 
     def ask(self, questions: Sequence[Question]) -> list[Answer]:
         """Answer each question. The budget goes in order, however the threads run."""
+        if self._fatal:
+            return [Answer(error=f"not asked, since {self._fatal.cause}")] * len(questions)
         self.window = self._stated_window  # changed only here, so that timing cannot shape a prompt
         calls: dict[str, _Call] = {}
         asked: list[_Call | None] = []

@@ -209,7 +209,7 @@ class RemoteBackend:
                 f"the server seems to have cut the prompt to {reply.prompt_tokens} tokens"
             )
         elif choice.get("finish_reason") == "length" and not request.tools:
-            fault = CallFailed("the reply was cut off at its token limit")
+            fault = CallFailed("the reply was cut off; a model that thinks needs --llm-effort")
         if fault:
             fault.reply = reply
             raise fault

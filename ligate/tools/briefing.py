@@ -66,8 +66,10 @@ class Briefing:
     context_words: int
     document: bool
 
-    def nearest_examples(self, queries: Sequence[Query]) -> list[list[Example]]:
-        if self.examples is None:
+    def nearest_examples(
+        self, queries: Sequence[Query], *, skip: bool = False
+    ) -> list[list[Example]]:
+        if self.examples is None or skip:
             return [[] for _ in queries]
         return self.examples.nearest(queries, self.example_count)
 

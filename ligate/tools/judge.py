@@ -35,10 +35,11 @@ class Judge:
 
     def rank(self, queries: Sequence[Query]) -> list[Ranking]:
         rankings = [Ranking() for _ in queries]
-        examples = self.briefing.nearest_examples(queries)
+        # A run that is stopping should not wait for contexts to be encoded.
+        examples = self.briefing.nearest_examples(queries, skip=self.llm.is_unusable)
         cases = {
-            n: Case(query, query.rankings[FUSED].candidates[: self.candidates], examples[n])
-            for n, query in enumerate(queries)
+            n: Case(query, query.rankings[FUSED].candidates[: self.candidates], shown)
+            for n, (query, shown) in enumerate(zip(queries, examples, strict=True))
             if query.rankings[FUSED].candidates or self.searches
         }
         while cases:

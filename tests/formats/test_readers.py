@@ -44,6 +44,12 @@ def test_formats_are_told_from_content(write, content, saved):
     ]
 
 
+def test_mentions_are_to_be_found_only_where_a_file_marks_none(write):
+    bare = "8|t|Gout again.\n8|a|\n\n"
+    assert [d.mentions for d in read_documents(write("bare", bare))] == [None]
+    assert [len(d.mentions) for d in read_documents(write("mixed", bare + PUBTATOR))] == [0, 2]
+
+
 def test_a_folder_is_read_by_name_and_plain_text_stays_as_it_is(write, tmp_path):
     write("b.txt", "{not json}\r\n  second ")
     write("a/deep.txt", "first")
