@@ -4,6 +4,7 @@ At each step a prompt keeps its best continuations by summed log-probability. Th
 name are its answers, and each new answer narrows its beam by one, until none is left.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
@@ -16,6 +17,9 @@ from ligate.longbel.trie import Trie
 
 MAX_TOKENS = 128
 MAX_PARTS = 4
+#: The log-odds of a plus against the end, below which it is not tried. Otherwise the best name
+#: with any other name after it crowds the real alternatives out, and takes many steps.
+LEAST_PLUS = math.log(0.1)
 _LONGEST_RUN = 8
 
 
@@ -166,7 +170,9 @@ class Search:
         child = firsts[beam] + offset
         token = forest.tokens[child].long()
         # A leaf offers two tokens: the end, and the plus that starts another part.
-        [again] = ((token < 0) & (beams.parts[beam] < MAX_PARTS - 1)).nonzero(as_tuple=True)
+        is_likely = scores[:, self._plus] - scores[:, self._end] > LEAST_PLUS
+        may_go_on = is_likely & (beams.parts < MAX_PARTS - 1)
+        [again] = ((token < 0) & may_go_on[beam]).nonzero(as_tuple=True)
         token = torch.cat(
             [torch.where(token < 0, self._end, token), torch.full_like(again, self._plus)]
         )

@@ -60,7 +60,9 @@ def plain_search(model, prompt, names):
             for token in {name[len(part)] for name in longer}:
                 options.append((total + scores[token], [*written, token], (*part, token), concepts))
             for concept in (concept for name, concept in names if name == part):
-                for token in (END, PLUS) if len(concepts) < beams.MAX_PARTS - 1 else (END,):
+                is_likely = scores[PLUS] - scores[END] > beams.LEAST_PLUS
+                may_go_on = is_likely and len(concepts) < beams.MAX_PARTS - 1
+                for token in (END, PLUS) if may_go_on else (END,):
                     options.append(
                         (total + scores[token], [*written, token], (), [*concepts, concept])
                     )
