@@ -8,7 +8,7 @@ from ligate.records import Candidate
 from ligate.text import SYMBOL_LENGTH, cased_key, stems
 from ligate.tools.retriever import Retriever, Wording
 
-_INEXACT = 0.92  # the same trigrams in another order are weaker than any exact match
+INEXACT = 0.92  # the same trigrams in another order are weaker than any exact match
 _SHORT_FORM = 0.7  # what a symbol usually means counts for less than the document's definition
 
 
@@ -30,7 +30,7 @@ class Lexical(Retriever):
 
 def _inexact(index: NameIndex) -> Search[str]:
     def search(texts: Sequence[str], k: int, mask: Mask | None) -> list[tuple[Ints, Floats]]:
-        return [(rows, _INEXACT * cosines) for rows, cosines in index.grams.search(texts, k, mask)]
+        return [(rows, INEXACT * cosines) for rows, cosines in index.grams.search(texts, k, mask)]
 
     return search
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ligate.records import Candidate
 from ligate.tools.contract import Query, Ranking
+from ligate.tools.lexical import INEXACT
 
 #: The name, in a query's rankings, of the retrievers' candidates pooled by RRF.
 POOL = "pool"
@@ -14,6 +15,7 @@ INPUTS = ("lexical", "dense", "examples", "memory")
 # Weights are in units of similarity, where an exact match of a concept's name is 1.
 _RETRIEVERS = {"lexical": 0.25, "dense": 0.75}
 _BONUSES = {"examples": 0.2, "memory": 0.04}
+_EXACT = 0.15  # an encoder puts a name and its variants, such as "mild …", almost level
 _FREQUENCY = 0.02  # for each e-fold of the annotated documents that have the concept
 _NO_CONCEPT = 0.7  # the score at which a lone candidate is as likely wrong as right
 _TEMPERATURE = 0.05
@@ -40,6 +42,11 @@ class Ranker:
                 unlisted = 0.9 * found[-1].score if len(found) > 10 else 0.0
                 for concept_id in scores:
                     scores[concept_id] += weight / total * similarity.get(concept_id, unlisted)
+        for match in (
+            rankings["lexical"].candidates if rankings.keys() >= _RETRIEVERS.keys() else ()
+        ):
+            if match.score > INEXACT and match.id in scores:
+                scores[match.id] += _EXACT
         for name, weight in _BONUSES.items():
             for candidate in rankings[name].candidates if name in rankings else ():
                 if candidate.id in scores:

@@ -49,6 +49,14 @@ def test_any_term_gives_distinct_candidates_and_a_confidence(linker, term):
     assert 0 <= link.confidence <= 1
 
 
+def test_an_exact_name_stays_sure_among_variants_that_an_encoder_finds_alike(write, tmp_path):
+    grades = ("", "Mild ", "Moderate ", "Severe ", "Profound ")
+    rows = "".join(f"G:{n},{grade}global developmental delay\n" for n, grade in enumerate(grades))
+    kb = build_kb(write("terms.csv", f"id,name\n{rows}"), tmp_path / "kb", encoder="minilm")
+    link = Linker.load(kb).lookup("global developmental delay")
+    assert link.ids == ("G:0",) and link.confidence > 0.9
+
+
 def test_dense_retrieval_finds_what_shares_no_letters(dense_kb):
     assert Linker.load(dense_kb).lookup("cancer").ids == ("EX:13",)
     assert Linker.load(dense_kb, encoder="none").lookup("cancer").ids != ("EX:13",)
