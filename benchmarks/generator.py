@@ -21,7 +21,7 @@ RECIPE = {
     "model": "HuggingFaceTB/SmolLM2-135M-Instruct",
     "views": "memory",
     "epochs": 2,
-    "learning_rate": 3e-4,
+    "learning_rate": 2e-4,
     "batch_tokens": 1024,
 }
 DOCUMENTS = {"stream": 64, "paper": 10}

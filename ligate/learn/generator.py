@@ -20,6 +20,7 @@ from ligate.hub import model_folder, pick_device
 from ligate.kb.folder import GENERATOR, check_replaceable, writing
 from ligate.kb.store import KnowledgeBase
 from ligate.learn.corpus import Annotated, annotated
+from ligate.learn.drills import drills
 from ligate.learn.memories import Predictions, cheap_tools, out_of_fold
 from ligate.longbel import checkpoint
 from ligate.longbel.generator import Generator, Source
@@ -171,6 +172,10 @@ class _Training:
             logger.warning(
                 "%d mention(s) have gold outside their semantic group, and are left out.", outside
             )
+        if recipe.layout == "stream":
+            made_up = drills(corpus, self._kb, recipe.seed)
+            lessons = map(Lesson, map(self._source, made_up), _gold(made_up), _gold(made_up))
+            data += [tree for lesson in lessons for tree in trees(generator, lesson)]
         size = sum(len(tree.tokens) for tree in data)
         logger.info("Training on %s sequences with %s tokens.", f"{len(data):,}", f"{size:,}")
         score = (lambda: self._recall(generator, dev)) if dev else None

@@ -134,11 +134,12 @@ class Reading:
     def names(
         self, item: Item, ids: Sequence[str], chosen: dict[tuple[str, str | None], str | None]
     ) -> list[str]:
-        """Name concepts as `chosen` has them already, or else as is closest to this mention."""
+        """Name concepts as is closest to this mention, or as `chosen` has them already."""
         lexicon, wording = (
             self._generator.lexicon(item.group),
             self._kind.wording(self._text, item.span),
         )
+        chosen = chosen if self._kind.keeps_names else {}
         for concept_id in ids:
             if (concept_id, item.group) not in chosen:
                 chosen[concept_id, item.group] = lexicon.name_for(concept_id, wording)

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from ligate.longbel.beams import MAX_TOKENS
 from ligate.longbel.tokens import PLUS, Tokens, clean
-from ligate.text import SYMBOL_LENGTH, Context, sentence_starts
+from ligate.text import Context, sentence_starts
 
 _LONGEST_MENTION = 200
 _CARRIED_LINES = 8
-# A line only has to place its mention where the document stands above it.
-_LINE_WORDS = {True: 6, False: 10}
+_LINE_WORDS = 6
 
 
 class Span(NamedTuple):
@@ -34,6 +33,8 @@ class Layout(ABC):
 
     #: Whether the trie's names are lower-cased.
     lowered = False
+    #: Whether a concept keeps, throughout a document, the name that its first mention got.
+    keeps_names = True
 
     def __init__(self, tokens: Tokens, view: str, window: int, text: str, passages: Sequence[int]):
         self._tokens, self._room = tokens, window - MAX_TOKENS
@@ -120,10 +121,10 @@ class Paper(Layout):
 class Stream(Layout):
     """The document once, then a line for each mention with its answer. It only ever grows.
 
-    A line holds the term in lower case, as the trie holds its names, so that the model can copy.
+    A line ends in the term in lower case, as the trie holds its names, so that the model can copy.
     """
 
-    lowered = True
+    lowered, keeps_names = True, False
 
     def __init__(self, tokens: Tokens, view: str, window: int, text: str, passages: Sequence[int]):
         super().__init__(tokens, view, window, text, passages)
@@ -159,12 +160,10 @@ class Stream(Layout):
         return line
 
     def _line(self, span: Span) -> str:
-        around = Context.around(self._text, span.start, span.end, _LINE_WORDS[self._global])
-        written, term = self._mention(span), clean(span.term)[:_LONGEST_MENTION].lower()
-        is_plain = written == term or (written.lower() == term and len(written) > SYMBOL_LENGTH)
+        around = Context.around(self._text, span.start, span.end, _LINE_WORDS)
+        term = clean(span.term)[:_LONGEST_MENTION].lower()
         group = f"{{{span.label}}}" if span.label else ""
-        shown = f" {term}" if is_plain else f"{written}: {term}"
-        return f"\n{around.before.rstrip()}[{shown}]{around.after}{group} ="
+        return f"\n{around.before}[{self._mention(span)}]{around.after}{group}: {term} ="
 
 
 LAYOUTS: dict[str, type[Layout]] = {"stream": Stream, "paper": Paper}

@@ -64,7 +64,7 @@ def trees(generator: Generator, lesson: Lesson) -> Iterator[Tree]:
     first_names: dict[tuple[str, str | None], str | None] = {}
     for item, gold, remembered in zip(lesson.source.items, lesson.gold, lesson.memory, strict=True):
         for view, grower in growers.items():
-            # But in the local view, a concept keeps the name that its first mention got.
+            # The local view cannot know what name an earlier mention got.
             if names := reading.names(item, gold, {} if view == "local" else first_names):
                 prompt, target = reading.prompt(view, item), tokens.joined(tokens.names(names))
                 if grower.tree.targets and grower.size_with(prompt + target) > limit:
