@@ -4,12 +4,16 @@ import argparse
 import os
 import platform
 from pathlib import Path
+from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
 import ligate
+from ligate.agent.options import Options
+from ligate.eval.benchmarks import Benchmark
 
 MEDIC = "medic/CTD_diseases.tsv.gz"
+VOCABULARIES = {"medic": MEDIC, "gene": "ncbi-gene/*.gene_info.gz", "mesh": "mesh/*.tsv.gz"}
 NCBI_TRAIN = "ncbi-disease/NCBItrainset_corpus.txt.gz"
 NCBI_DEV = "ncbi-disease/NCBIdevelopset_corpus.txt"
 NCBI_TEST = "ncbi-disease/NCBItestset_corpus.txt"
@@ -48,11 +52,40 @@ def read(args: argparse.Namespace, *files: str) -> list[ligate.Document]:
     return list(ligate.read_documents(*(args.data / file for file in files)))
 
 
-def medic(args: argparse.Namespace, encoder: str) -> Path:
-    folder = args.work / f"medic-{encoder}"
+def kb(args: argparse.Namespace, vocabulary: str, encoder: str) -> Path:
+    folder = args.work / f"{vocabulary}-{encoder}"
     if not folder.exists():
-        ligate.build_kb(args.data / MEDIC, folder, encoder=encoder)
+        ligate.build_kb(sorted(args.data.glob(VOCABULARIES[vocabulary])), folder, encoder=encoder)
     return folder
+
+
+def medic(args: argparse.Namespace, encoder: str) -> Path:
+    return kb(args, "medic", encoder)
+
+
+class Corpus(NamedTuple):
+    """A benchmark that Ligate knows by name, and which of its mentions link to which KB."""
+
+    benchmark: str
+    vocabulary: str
+    types: tuple[str, ...] = ()
+
+    def read(self, args: argparse.Namespace, *splits: str) -> list[ligate.Document]:
+        named = Benchmark(self.benchmark, args.data)
+        return [document for split in splits for document in named.read(split)]
+
+    def options(self, args: argparse.Namespace, kb: ligate.KnowledgeBase) -> dict:
+        applied = Benchmark(self.benchmark, args.data).applied(Options(types=self.types), kb)
+        return {"types": applied.types, "type_map": applied.type_map}
+
+
+CORPORA = {
+    "NCBI-Disease": Corpus("ncbi-disease", "medic"),
+    "BC5CDR diseases": Corpus("bc5cdr", "medic", ("Disease",)),
+    "BC5CDR chemicals": Corpus("bc5cdr", "mesh", ("Chemical",)),
+    "GNormPlus": Corpus("gnormplus", "gene"),
+    "NLM-Gene": Corpus("nlm-gene", "gene"),
+}
 
 
 def ncbi_profile(args: argparse.Namespace, encoder: str, *files: str) -> Path:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ligate.formats import read_documents
     from ligate.kb.build import build_kb
     from ligate.kb.store import KnowledgeBase
+    from ligate.learn.encoder import train_encoder
     from ligate.learn.generator import train_generator
     from ligate.learn.profile import learn_profile
 
@@ -32,6 +33,7 @@ __all__ = [
     "evaluate",
     "learn_profile",
     "read_documents",
+    "train_encoder",
     "train_generator",
 ]
 
@@ -43,6 +45,7 @@ _LAZY = {
     "evaluate": "ligate.eval.analysis",
     "learn_profile": "ligate.learn.profile",
     "read_documents": "ligate.formats",
+    "train_encoder": "ligate.learn.encoder",
     "train_generator": "ligate.learn.generator",
 }
 

@@ -97,7 +97,10 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """Ligate's answer for one mention. `ids` is empty where it abstains."""
+    """Ligate's answer for one mention. `ids` is empty where it abstains.
+
+    `calibrated` says whether a profile has fitted the confidence to the tools that were used.
+    """
 
     mention: Mention
     ids: tuple[str, ...]
@@ -105,6 +108,7 @@ class Link:
     confidence: float
     candidates: tuple[Candidate, ...] = field(repr=False)
     evidence: Mapping[str, Any] = field(repr=False, hash=False)
+    calibrated: bool = False
 
     @property
     def start(self) -> int:

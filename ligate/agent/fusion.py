@@ -1,4 +1,4 @@
-"""Weighted reciprocal rank fusion, and the confidence of its winner."""
+"""Weighted reciprocal rank fusion."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,8 +6,6 @@ from functools import cache
 
 from ligate.records import Candidate
 from ligate.tools.contract import Ranking
-
-_TRUST = 0.7  # how much of the doubt a tool removes when it is sure and agrees
 
 
 @dataclass(frozen=True)
@@ -44,16 +42,3 @@ class Fusion:
 @cache
 def _shares(weight: float, k: float, ranks: int) -> list[float]:
     return [round(weight / (k + rank), 6) for rank in range(1, ranks + 1)]
-
-
-def confidence(winner: str, cheap: Ranking, others: Mapping[str, Ranking]) -> float:
-    """Start from the ranker's estimate, and move it by each other tool's first choice.
-
-    RRF scores play no part: they say nothing of how good a match is.
-    """
-    chance = next((c.score for c in cheap.candidates if c.id == winner), 0.0)
-    firsts = [ranking.candidates[0] for ranking in others.values() if ranking.candidates]
-    for first in sorted(firsts, key=lambda first: first.id != winner):
-        trust = _TRUST * min(1.0, max(0.0, first.score))
-        chance += trust * (1 - chance) if first.id == winner else -trust * chance
-    return round(chance * (1 - _TRUST) ** sum(ranking.rejects for ranking in others.values()), 4)

@@ -29,6 +29,8 @@ CHOICES = {
 }
 _RANGES = {
     "gate": (0, 1),
+    "min_confidence": (0, 1),
+    "min_precision": (0, 1),
     "top_k": (1, 1000),
     "rrf_k": (0, 10_000),
     "candidates": (1, 50),
@@ -54,12 +56,15 @@ class Options:
     profile: StrPath | None = None
     types: Sequence[str] = ()
     type_map: Mapping[str, str] = field(default_factory=dict)
+    species: Sequence[str] = ()
     tools: Sequence["str | Tool"] = ()
     preset: str | None = None
     policy: str = "gated"
     gate: float = 0.9
+    min_confidence: float = 0.0
+    min_precision: float | None = None
     top_k: int = 20
-    rrf_k: float = 1.0
+    rrf_k: float | None = None
     weights: Mapping[str, float] | str = field(default_factory=dict)
     device: str | None = None
     cache_dir: StrPath | None = None
@@ -93,7 +98,7 @@ class Options:
         return cls(**PRESETS.get(given.get("preset") or "", {}) | dict(given))
 
     def __post_init__(self) -> None:
-        for name in ("types", "tools", "generator"):
+        for name in ("types", "species", "tools", "generator"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, [p.strip() for p in value.split(",") if p.strip()])
         if isinstance(folder := vars(self)["generator"], os.PathLike):
@@ -119,6 +124,8 @@ class Options:
         if self.max_cost is not None and self.prices is None:
             remedy = "Give --prices IN,OUT, the cost of a million prompt and completion tokens."
             raise InputError("--max-cost needs the model's prices", remedy)
+        if self.min_confidence and self.min_precision is not None:
+            raise InputError("--min-precision chooses the threshold", "Leave out --min-confidence.")
         if self.preset and self.tools:
             raise InputError("a --preset chooses its own tools", "Leave out --tools.")
         if not self.llm and (

@@ -3,19 +3,22 @@
 import logging
 from collections.abc import Sequence
 
+from ligate.agent.fusion import Fusion
 from ligate.agent.options import DISAMBIGUATOR, LONGBEL, Options
 from ligate.agent.planner import PLANNER, SEARCH
 from ligate.errors import InputError
 from ligate.kb.encoder import Encoder
 from ligate.tools.contract import FUSED
+from ligate.tools.evidence import POOL
 from ligate.tools.plugin import Plugin
-from ligate.tools.ranker import INPUTS, POOL
+from ligate.tools.ranker import INPUTS
 
 logger = logging.getLogger(__name__)
 
-USUAL = ("abbreviations", "lexical", "dense", "examples", "memory", "ranker")
+USUAL = ("abbreviations", "lexical", "dense", "examples", "memory", "ranker", "composites")
 BUILT_IN = (*USUAL, "given", "generator", "judge")
 _RESERVED = (*BUILT_IN, PLANNER, SEARCH, POOL, FUSED)
+_RRF_K = 1.0
 _WEIGHTS = {
     **dict.fromkeys(USUAL, 1.0),
     SEARCH: 0.5,  # a model's search is a guess until the model submits its result
@@ -23,7 +26,13 @@ _WEIGHTS = {
 }
 
 
-def switched_on(options: Options, encoder: Encoder | None, plugins: Sequence[Plugin]) -> list[str]:
+def switched_on(
+    options: Options,
+    encoder: Encoder | None,
+    plugins: Sequence[Plugin],
+    *,
+    has_profile: bool = False,
+) -> list[str]:
     """Naming any of the usual tools picks exactly those. The rest are added to them."""
     named = [tool for tool in options.tools if isinstance(tool, str) and ":" not in tool]
     if options.preset == DISAMBIGUATOR:
@@ -32,7 +41,7 @@ def switched_on(options: Options, encoder: Encoder | None, plugins: Sequence[Plu
         named = ["abbreviations"]  # which the stream layout's lines show
     lacking = {
         "dense": "" if encoder else "a KB that was built with an encoder",
-        "examples": "" if options.profile else "--profile",
+        "examples": "" if options.profile or has_profile else "--profile",
         "generator": "" if options.generator else "--generator",
         "judge": "" if options.llm else "--llm",
     }
@@ -64,21 +73,23 @@ def _papers_retriever(encoder: Encoder | None) -> str:
     return "dense" if encoder else "lexical"
 
 
-def fusion_weights(
-    options: Options, on: Sequence[str], plugins: Sequence[Plugin]
-) -> dict[str, float]:
+def voters(on: Sequence[str]) -> list[str]:
+    silent = ("abbreviations", "composites", *(INPUTS if "ranker" in on else ()))
+    return [name for name in on if name not in silent]
+
+
+def default_fusion(options: Options, on: Sequence[str], plugins: Sequence[Plugin]) -> Fusion:
     """By default a tool that is consulted outvotes those before it, so that it wins when right."""
-    given = options.weights
+    given, k = options.weights, _RRF_K if options.rrf_k is None else options.rrf_k
     if isinstance(given, str):
-        return {}
+        return Fusion(k, dict.fromkeys(voters(on), 1.0))
     if unknown := sorted(set(given) - set(on)):
         cause = f"--weights names {', '.join(unknown)}, which is not in use"
         raise InputError(cause, f"The tools in use are {', '.join(on)}.")
     stated = {p.name: p.weight for p in plugins if p.weight is not None} | dict(given)
-    silent = ("abbreviations", *(INPUTS if "ranker" in on else ()))
     weights: dict[str, float] = {}
-    for name in (name for name in on if name not in silent):
+    for name in voters(on):
         # Past k + 2 times the rest, a first choice wins wherever the others rank it.
-        decisive = (options.rrf_k + 3) * max(1.0, sum(weights.values()))
+        decisive = (k + 3) * max(1.0, sum(weights.values()))
         weights[name] = stated.get(name, _WEIGHTS.get(name, decisive))
-    return stated | weights
+    return Fusion(k, weights)

@@ -1,39 +1,40 @@
 """Building the tools that a linker's options ask for."""
 
-import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+from ligate.agent.cheap import CheapTools, ask
+from ligate.agent.fitted import Fitted, cheap_identity, identity
 from ligate.agent.fusion import Fusion
 from ligate.agent.options import DISAMBIGUATOR, Options
 from ligate.agent.planner import Planner
-from ligate.agent.selection import fusion_weights, switched_on
+from ligate.agent.selection import default_fusion, switched_on, voters
+from ligate.agent.verdict import Arbiter
 from ligate.errors import InputError
-from ligate.kb.encoder import NONE, Encoder, same_model
+from ligate.kb.encoder import NONE, Encoder
 from ligate.kb.profile import Profile
-from ligate.kb.store import KnowledgeBase, NameIndex
+from ligate.kb.store import KnowledgeBase
 from ligate.llm.budget import Budget, Meter
 from ligate.llm.cache import AnswerCache
 from ligate.llm.client import Llm
 from ligate.llm.specs import open_backend
 from ligate.prompts import Prompts
-from ligate.records import Candidate, Mention
+from ligate.records import Candidate
+from ligate.text import digest
 from ligate.tools.briefing import Briefing
 from ligate.tools.contract import Query, Ranking, Tool
-from ligate.tools.dense import Dense
 from ligate.tools.detection import Detector
 from ligate.tools.examples import Examples
 from ligate.tools.given import Given
 from ligate.tools.judge import Judge
-from ligate.tools.lexical import Lexical
 from ligate.tools.memory import Recall
 from ligate.tools.plugin import Plugin
-from ligate.tools.ranker import INPUTS, POOL, Ranker
+from ligate.tools.species import chosen_species
 
 if TYPE_CHECKING:
     from ligate.tools.generator import LongBel
-
-logger = logging.getLogger(__name__)
 
 _LEAST_DEPTH = 20
 
@@ -52,44 +53,97 @@ def name_encoder(kb: KnowledgeBase, options: Options) -> Encoder | None:
 class Toolbox:
     """A linker's tools, by the step of the walk that uses them."""
 
-    def __init__(self, kb: KnowledgeBase, options: Options, *, dry_run: bool = False) -> None:
+    def __init__(
+        self, kb: KnowledgeBase, options: Options, *, dry_run: bool = False, learning: bool = False
+    ) -> None:
+        """While `learning`, the profile is still to come, through `refitted`."""
         self.kb, self.options = kb, options
         self.depth = max(_LEAST_DEPTH, options.top_k, options.candidates)
-        encoder = name_encoder(kb, options)
-        plugins = [Plugin(t, kb) for t in options.tools if not isinstance(t, str) or ":" in t]
-        self.on = switched_on(options, encoder, plugins)
-        self.fusion = Fusion(options.rrf_k, fusion_weights(options, self.on, plugins))
+        self.species = chosen_species(options.species, kb.names.species)
+        self.encoder = name_encoder(kb, options)
+        self._plugins = [Plugin(t, kb) for t in options.tools if not isinstance(t, str) or ":" in t]
+        self.on = switched_on(options, self.encoder, self._plugins, has_profile=learning)
+        profile = Profile.open(options.profile, kb) if options.profile else None
+        self.generator = _generator(kb, options)
+        self.llm = _llm(options, dry_run=dry_run)
+        fitted = Fitted.read(profile, self.on) if profile and "ranker" in self.on else Fitted()
+        self._assemble(profile, fitted, _context_encoder(profile, options) if profile else None)
 
-        profile = Profile(options.profile, kb) if options.profile else None
+    def refitted(self, profile: Profile, fitted: Fitted, contexts: Encoder | None) -> "Toolbox":
+        """The same tools with another profile. They share the loaded models, and the budget."""
+        tools = copy(self)
+        tools._assemble(profile, fitted, contexts)
+        return tools
+
+    def without_others(self) -> "Toolbox":
+        """The cheap tools alone, once they are `refitted`."""
+        tools = copy(self)
+        tools.on = cheap_identity(self.on)["on"]
+        tools.llm, tools.generator, tools._plugins = None, None, []
+        return tools
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        llm = self.options.llm
+        models = [llm if isinstance(llm, str) else digest(llm.name)] if llm else []
+        return identity(
+            self.on, self.options, models + (self.generator.hashes if self.generator else [])
+        )
+
+    def _assemble(self, profile: Profile | None, fitted: Fitted, contexts: Encoder | None) -> None:
+        kb, options = self.kb, self.options
         learned = profile if "examples" in self.on else None
         # The paper only shows its examples to the LLM. Here they are names and votes too.
         shown = profile if options.preset == DISAMBIGUATOR else learned
-        self.examples = Examples(shown, kb, _context_encoder(shown, options)) if shown else None
-        indexes = [kb.names, learned.names] if learned else [kb.names]
-        self.detector = Detector(indexes)
+        self.examples = Examples(shown, kb, contexts, self.species) if shown else None
+        self.cheap = CheapTools(
+            kb,
+            self.on,
+            fitted.model,
+            depth=self.depth,
+            species=self.species,
+            encoder=self.encoder,
+            profile=learned,
+            examples=self.examples if learned else None,
+        )
+        self.detector = Detector(self.cheap.indexes)
         self.recall = Recall() if "memory" in self.on else None
-        self.ranker = Ranker(learned.frequency if learned else {})
-
-        self._retrievers: list[Tool] = []
-        if "lexical" in self.on:
-            self._retrievers.append(Lexical(indexes, self.depth))
-        if "dense" in self.on and encoder:
-            self._retrievers.append(Dense(_same_encoder(indexes), self.depth, encoder))
-        if learned and self.examples:
-            self._retrievers.append(self.examples)
         self._extras: list[Tool] = [Given(kb)] if "given" in self.on else []
-        self._extras += [plugin for plugin in plugins if not plugin.costly]
-        self.costly: list[Tool] = [plugin for plugin in plugins if plugin.costly]
-        self.generator = _generator(kb, options)
+        self._extras += [plugin for plugin in self._plugins if not plugin.costly]
+        self.costly: list[Tool] = [plugin for plugin in self._plugins if plugin.costly]
         if self.generator and options.policy != "planner":
             self.costly.append(self.generator)
-        if not (self._retrievers or self._extras or self.costly or self.generator):
+        if not (self.cheap.retrievers or self._extras or self.costly or self.generator):
             raise InputError("none of these tools finds candidates", "Add lexical to --tools.")
-
-        self.llm = _llm(options, dry_run=dry_run)
+        self._choose_arbiters(fitted)
         self.planner: Planner | None = None
         if self.llm:
             self._add_llm_tools(self.llm)
+
+    def _choose_arbiters(self, fitted: Fitted) -> None:
+        options = self.options
+        fusion = default_fusion(options, self.on, self._plugins)
+        setup = fitted.setup(self.identity)
+        if len(fusion.weights) > 1 and (options.weights or options.rrf_k is not None):
+            setup = None
+        if setup and setup.weights:
+            fusion = Fusion(setup.rrf_k, setup.weights)
+        self.arbiter = Arbiter(fusion, voters(self.on), setup.calibration if setup else None)
+        #: Rates the cheap tools' answer, to tell whether the costly ones are needed.
+        self.gatekeeper = self.arbiter
+        if fitted.setups and not self._extras and (self.costly or self.llm):
+            self.gatekeeper = replace(self.arbiter, calibration=fitted.setups[0].calibration)
+        elif self._extras and (self.costly or self.llm):
+            self.gatekeeper = replace(self.arbiter, calibration=None)
+        #: The confidence below which the output abstains.
+        self.threshold = options.min_confidence
+        if options.min_precision is not None:
+            if not self.arbiter.calibration:
+                remedy = "Run `ligate learn` with these options, or use --min-confidence."
+                raise InputError(
+                    "--min-precision needs a profile calibrated for these tools", remedy
+                )
+            self.threshold = self.arbiter.calibration.threshold(options.min_precision)
 
     def _add_llm_tools(self, llm: Llm) -> None:
         options, paper = self.options, self.options.preset == DISAMBIGUATOR
@@ -114,43 +168,28 @@ class Toolbox:
             llm,
             briefing,
             self.search,
-            self.fusion,
+            self.arbiter.fusion,
             consultants,
             self.recall is not None,
             options.steps,
         )
 
     def retrieve(self, queries: Sequence[Query]) -> None:
-        """Ask each cheap tool about all the queries at once, and pool the retrievers by RRF."""
+        """Ask the cheap tools about all the queries at once."""
         replaced = self.options.preset == DISAMBIGUATOR  # by the input's own candidates
-        _ask(self._retrievers, [query for query in queries if not (replaced and query.given)])
-        self._pool(queries)
-        _ask(self._extras, queries)
+        self.cheap.rank([query for query in queries if not (replaced and query.given)])
+        for query in queries:
+            query.rankings.setdefault("ranker", Ranking())
+        ask(self._extras, queries)
 
     def search(self, wanted: Sequence[tuple[str, Query]]) -> list[list[Candidate]]:
         """Search for names that an LLM proposed, each within the group of its mention."""
         queries = [
-            Query(Mention(0, len(name), name), query.document, name, query.group)
+            Query(replace(query.mention, text=name), copy(query.document), name, query.group)
             for name, query in wanted
         ]
-        _ask(self._retrievers, queries)
-        self._pool(queries)
-        return [[*ranking.candidates[: self.depth]] for ranking in self.ranker.rank(queries)]
-
-    def _pool(self, queries: Sequence[Query]) -> None:
-        pools: dict[tuple[int, ...], Ranking] = {}
-        for query in queries:
-            found = {name: each for name, each in query.rankings.items() if name in INPUTS}
-            same = tuple(map(id, found.values()))  # a repeated term gets the very same rankings
-            if same not in pools:
-                pools[same] = Ranking(self.fusion(found, 2 * self.depth))
-            query.rankings[POOL] = pools[same]
-
-
-def _ask(tools: Sequence[Tool], queries: Sequence[Query]) -> None:
-    for tool in tools if queries else ():
-        for query, ranking in zip(queries, tool.rank(queries), strict=True):
-            query.rankings[tool.name] = ranking
+        self.cheap.rank(queries)
+        return [[*query.rankings["ranker"].candidates[: self.depth]] for query in queries]
 
 
 def _generator(kb: KnowledgeBase, options: Options) -> "LongBel | None":
@@ -187,13 +226,3 @@ def _context_encoder(profile: Profile, options: Options) -> Encoder | None:
     if stored is None or (options.context_encoder or options.encoder) == NONE:
         return None
     return Encoder(options.context_encoder or stored["name"], options.device, stored)
-
-
-def _same_encoder(indexes: list[NameIndex]) -> list[NameIndex]:
-    usable = [index for index in indexes if same_model(index.encoder, indexes[0].encoder)]
-    if len(usable) < len(indexes):
-        logger.warning(
-            "The profile was learned with another encoder than this KB's, so dense retrieval "
-            "leaves its names out. Run `ligate learn` again with this KB to have them."
-        )
-    return usable

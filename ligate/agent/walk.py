@@ -3,21 +3,18 @@
 from dataclasses import replace
 from typing import Any, TypedDict
 
-from ligate.agent.fusion import confidence
 from ligate.agent.options import DISAMBIGUATOR
-from ligate.agent.planner import PLANNER, SEARCH
+from ligate.agent.planner import PLANNER
 from ligate.agent.toolbox import Toolbox
-from ligate.records import Candidate, Document, Link, Mention
+from ligate.agent.verdict import PAID, Verdict
+from ligate.records import Document, Link, Mention
 from ligate.text import SYMBOL_LENGTH, cased_key
 from ligate.tools.abbreviations import expand, find_abbreviations
 from ligate.tools.contract import FUSED, Memory, Query, Ranking
-from ligate.tools.ranker import INPUTS
+from ligate.tools.ranker import reminded
 from ligate.tools.species import SpeciesCues
 
 _SHOWN = 3  # candidates of each tool in the evidence
-_CHEAP = (*INPUTS, "ranker")
-#: What an LLM said of a mention holds for its repeats in the document.
-_PAID = (SEARCH, "judge", PLANNER)
 
 
 class Task(TypedDict):
@@ -45,7 +42,8 @@ class Walk:
         document = Document(
             text, [marked[n] for n in self._order], task["id"], passages=task["passages"]
         )
-        cues = SpeciesCues(text) if tools.kb.manifest["has_species"] else None
+        only = tools.species[0] if len(tools.options.species) == 1 else ""
+        cues = SpeciesCues(text) if any(tools.kb.names.species) and not only else None
         self._memory = Memory()
         self._links: list[Link] = []
         self._judged: dict[tuple[Any, ...], tuple[Mention, dict[str, Ranking]]] = {}
@@ -57,7 +55,7 @@ class Walk:
                 group=spans[n][2],
                 abbreviations=defined,
                 memory=self._memory,
-                species=cues.near(marked[n]) if cues else "",
+                species=cues.near(marked[n]) if cues else only,
                 given=spans[n][3],
             )
             for n in self._order
@@ -70,7 +68,8 @@ class Walk:
 
     def links(self) -> list[Link]:
         """The links, in the order in which the mentions were given."""
-        return [link for _, link in sorted(zip(self._order, self._links, strict=True))]
+        ordered = sorted(zip(self._order, self._links, strict=True))
+        return [_above(link, self._tools.threshold) for _, link in ordered]
 
     def as_it_stood(self, number: int) -> Query:
         """A settled mention, by its place in the input, with the memory that it was linked with."""
@@ -89,31 +88,36 @@ class Walk:
         consultants = {tool.name for tool in tools.costly} | ({PLANNER} if tools.planner else set())
         while len(self._links) < len(self.queries):
             query = self.current
+            said = query.rankings
             if tools.recall:
-                [query.rankings["memory"]] = tools.recall.rank([query])
-            [query.rankings["ranker"]] = tools.ranker.rank([query])
+                [said["memory"]] = tools.recall.rank([query])
+                said["ranker"] = reminded(said["ranker"], query)
             if self._judged and (earlier := self._judged.get(self._identity(query))):
-                query.rankings.update(earlier[1])
-            may_consult = consultants - query.rankings.keys()
-            if may_consult and tools.options.policy == "always":
+                said.update(earlier[1])
+            verdict = tools.arbiter.decide(query, tools.options.top_k)
+            if consultants - said.keys() and (
+                tools.options.policy == "always"
+                or tools.gatekeeper.confidence(query, verdict) < tools.options.gate
+            ):
                 return True
-            link = self._link(query)
-            if may_consult and link.confidence < tools.options.gate:
-                return True
-            self._remember(link)
+            self._remember(self._link(query, verdict))
         return False
 
     def brief(self) -> Query:
         """The doubtful mention, with the fusion of all that has been said of it so far."""
         query = self.current
-        query.rankings[FUSED] = Ranking(self._tools.fusion(self._voters(query), self._tools.depth))
+        query.rankings[FUSED] = Ranking(
+            self._tools.arbiter.decide(query, self._tools.depth).candidates
+        )
         return query
 
     def settle(self) -> None:
         """Settle the doubtful mention, now that the costly tools have answered."""
         query = self.current
-        self._remember(self._link(query))
-        paid = {name: query.rankings[name] for name in _PAID if name in query.rankings}
+        self._remember(
+            self._link(query, self._tools.arbiter.decide(query, self._tools.options.top_k))
+        )
+        paid = {name: query.rankings[name] for name in PAID if name in query.rankings}
         if paid:  # a failure stands too, so that no mention is paid for twice
             self._judged.setdefault(self._identity(query), (query.mention, paid))
 
@@ -130,34 +134,20 @@ class Walk:
         if self._tools.recall or self._tools.generator:
             self._memory.add(link)
 
-    def _voters(self, query: Query) -> dict[str, Ranking]:
-        on = self._tools.on
-        silent = INPUTS if "ranker" in on else ()
-        return {n: each for n, each in query.rankings.items() if n in on and n not in silent}
-
-    def _link(self, query: Query) -> Link:
-        fusion, voters = self._tools.fusion, self._voters(query)
-        candidates = tuple(fusion(voters, self._tools.options.top_k))
-        winner = candidates[0] if candidates and not fusion.rejects(voters, candidates[0]) else None
-        others = {
-            name: ranking
-            for name, ranking in voters.items()
-            if name not in (*_CHEAP, SEARCH) and fusion.weights.get(name, 1)
-        }
-        evidence = self._evidence(query, _decider(winner, others))
-        if winner is None:
-            return Link(query.mention, (), None, 0.0, candidates, evidence)
-        chance = confidence(winner.id, query.rankings["ranker"], others)
-        parts = next((r.composite for r in others.values() if winner.id in r.composite), ())
-        # A later tool that picks one part has not said that the mention has others.
-        is_whole = parts and evidence["decided_by"] not in _PAID
-        ids = tuple(dict.fromkeys((winner.id, *parts))) if is_whole else (winner.id,)
-        name = (
-            " + ".join(c.name for c in map(self._tools.kb.concept, ids) if c)
-            if is_whole
-            else winner.name
+    def _link(self, query: Query, verdict: Verdict) -> Link:
+        tools, ids = self._tools, verdict.ids
+        name = verdict.candidates[0].name if ids else None
+        if len(ids) > 1:
+            name = " + ".join(concept.name for concept in map(tools.kb.concept, ids) if concept)
+        return Link(
+            query.mention,
+            ids,
+            name,
+            tools.arbiter.confidence(query, verdict),
+            verdict.candidates,
+            self._evidence(query, verdict.decided_by),
+            calibrated=tools.arbiter.calibration is not None,
         )
-        return Link(query.mention, ids, name, chance, candidates, evidence)
 
     def _evidence(self, query: Query, decider: str) -> dict[str, Any]:
         evidence: dict[str, Any] = {"decided_by": decider, "term": query.term}
@@ -172,13 +162,11 @@ class Walk:
         return evidence
 
 
-def _decider(winner: Candidate | None, others: dict[str, Ranking]) -> str:
-    """The last tool whose own first choice is the answer, or else the retrieval."""
-    for name, ranking in reversed(others.items()):
-        first = ranking.candidates[0].id if ranking.candidates else None
-        if first == winner.id if winner else ranking.rejects:
-            return name
-    return "retrieval"
+def _above(link: Link, threshold: float) -> Link:
+    """The output abstains below a threshold. The memory has had the answer all the same."""
+    if link.confidence >= threshold or not link.ids:
+        return link
+    return replace(link, ids=(), name=None, evidence={**link.evidence, "below": threshold})
 
 
 def _summary(ranking: Ranking) -> dict[str, Any]:

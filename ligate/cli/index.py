@@ -1,5 +1,6 @@
 """`ligate index` and `ligate learn`: the commands that write a stored folder."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import click
 
 import ligate
 from ligate.cli.options import ENCODERS, benchmark_flags, linker_flags
-from ligate.cli.running import opened
+from ligate.cli.running import FAILED_CALLS, opened, report_usage
 from ligate.text import printable
 
 
@@ -49,5 +50,9 @@ def learn(corpora: tuple[str, ...], out: str, benchmark: str | None, **flags: An
         splits = splits.split(",") if splits else ["train", *named.splits(["dev"])]
         documents = (document for split in splits for document in named.read(split))
         options = named.applied(options, kb)
-    count = store_profile(annotated(documents, kb, options), kb, Path(out), options)
+    count, usage = store_profile(annotated(documents, kb, options), kb, Path(out), options)
     click.echo(printable(f"Learned {count:,} examples into {out}."), err=True)
+    if options.llm:
+        report_usage(usage)
+    if usage.failures:
+        sys.exit(FAILED_CALLS)

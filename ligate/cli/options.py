@@ -68,10 +68,13 @@ _CORPUS_FLAGS: list[Decorator] = [
 _LINKER_FLAGS: list[Decorator] = [
     _flag("--profile", "FOLDER", "A folder from `learn`."),
     _flag("--context-encoder", "NAME", "The encoder of examples' contexts (minilm), or none."),
+    _flag("--species", "NAME,...", "Keep to these species: names or NCBI Taxonomy ids."),
     _flag("--tools", "NAME,...", "The built-in tools to use, and your own as module:Class."),
     _flag("--preset", None, "Run one paper's pipeline."),
     _flag("--policy", None, "When costly tools are asked."),
     _flag("--gate", "P", "The confidence below which a mention is doubtful.", type=float),
+    _flag("--min-confidence", "P", "Leave ids empty below this confidence.", type=float),
+    _flag("--min-precision", "P", "... or below the one that gives this precision.", type=float),
     _flag("--top-k", "N", "Candidates kept for each mention.", type=int),
     _flag("--rrf-k", "K", "The constant of reciprocal rank fusion.", type=float),
     _flag(

@@ -15,6 +15,7 @@ from ligate.records import Document, LinkedDocument
 
 if TYPE_CHECKING:
     from ligate import KnowledgeBase, Linker
+    from ligate.llm.budget import Usage
 
 FAILED_CALLS = 3
 
@@ -43,15 +44,19 @@ def running(kb: "KnowledgeBase", options: Options) -> Iterator["Linker"]:
     finally:
         usage = linker.usage
         if options.llm:
-            counts = f"{usage.cache_hits:,} cache hits, {usage.failures:,} failures"
-            click.echo(f"LLM: {usage}; {counts}.", err=True)
-        if usage.over_budget:
-            click.echo(
-                f"Over budget: {usage.over_budget:,} distinct mention(s) went unjudged.", err=True
-            )
+            report_usage(usage)
     if count := linker.failures or usage.failures:
         click.echo(f"A tool failed on {count:,} mention(s); their evidence says why.", err=True)
         sys.exit(FAILED_CALLS)
+
+
+def report_usage(usage: "Usage") -> None:
+    counts = f"{usage.cache_hits:,} cache hits, {usage.failures:,} failures"
+    click.echo(f"LLM: {usage}; {counts}.", err=True)
+    if usage.over_budget:
+        click.echo(
+            f"Over budget: {usage.over_budget:,} distinct mention(s) went unjudged.", err=True
+        )
 
 
 def run(linker: "Linker", documents: Iterable[Document]) -> Iterator[LinkedDocument]:

@@ -1,4 +1,4 @@
-"""`ligate train generator`."""
+"""`ligate train generator` and `ligate train encoder`."""
 
 from functools import partial
 from typing import Any
@@ -7,15 +7,17 @@ import click
 
 import ligate
 from ligate.cli.options import corpus_flags, flag, given
+from ligate.learn.recipe import EncoderRecipe
 from ligate.longbel.recipe import CHOICES, Recipe
 from ligate.text import printable
 
 _flag = partial(flag, Recipe, CHOICES)
+_encoder_flag = partial(flag, EncoderRecipe, {})
 
 
 @click.group()
 def train() -> None:
-    """Fine-tune a model on annotated documents."""
+    """Fine-tune a generator or an encoder."""
 
 
 @train.command()
@@ -50,3 +52,24 @@ def generator(
     best = ligate.train_generator(documents, kb, out, dev=held_out, **given(flags))
     recall = f", with a dev Recall@1 of {best['dev_recall']:.1%}" if "dev_recall" in best else ""
     click.echo(printable(f"Saved epoch {best['epoch']} in {out}{recall}."), err=True)
+
+
+@train.command()
+@click.argument("corpora", metavar="[CORPUS]...", nargs=-1)
+@click.option("--out", required=True, metavar="FOLDER", help="The model to write.")
+@corpus_flags
+@_encoder_flag("--model", "NAME", "The encoder to start from, as for `index --encoder`.")
+@_encoder_flag("--pairs", "N", "The most pairs of names to train on.", type=int)
+@_encoder_flag("--epochs", "N", "Passes over the pairs.", type=int)
+@_encoder_flag("--batch-size", "N", "Pairs in each step.", type=int)
+@_encoder_flag("--learning-rate", "RATE", "The peak of a linear schedule.", type=float)
+@_encoder_flag("--seed", "N", "Seeds the choice and the order of the pairs.", type=int)
+def encoder(corpora: tuple[str, ...], out: str, kb: str, **flags: Any) -> None:
+    """Align an encoder to a KB's synonyms and to annotated mentions. Repeat to resume."""
+    if not kb:
+        raise click.UsageError("Missing option '--kb'.")
+    documents = ligate.read_documents(*corpora) if corpora else None
+    ligate.train_encoder(kb, out, documents, **given(flags))
+    click.echo(
+        printable(f"Saved the encoder. Use it with `ligate index --encoder {out}`."), err=True
+    )

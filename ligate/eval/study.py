@@ -120,7 +120,11 @@ class Study:
 
     @cached_property
     def _profile(self) -> Profile | None:
-        return Profile(self.options.profile, self.kb) if self.options.profile and self.kb else None
+        return (
+            Profile.open(self.options.profile, self.kb)
+            if self.options.profile and self.kb
+            else None
+        )
 
     def _training(self, scorer: Scorer) -> Training | None:
         """What counts as seen: --train, or else the profile, or else the benchmark's own."""

@@ -72,6 +72,7 @@ def _link_record(link: Link, with_gold: bool) -> dict[str, Any]:
         "ids": list(link.ids),
         "name": link.name,
         "confidence": link.confidence,
+        "calibrated": link.calibrated,
         "status": PREDICTED,
         "candidates": [{"id": c.id, "name": c.name, "score": c.score} for c in link.candidates],
         "evidence": link.evidence,

@@ -27,7 +27,9 @@ def write_table(linked: LinkedDocument, stream: TextIO) -> None:
         for link in linked.links
     ]
     title = _cell(linked.document.id + ("" if rows else ": no mentions"), "bold")
-    _write(stream, title, ["Span", "Mention", "Id", "Concept", "Confidence"], rows)
+    is_calibrated = all(link.calibrated for link in linked.links)
+    confidence = "Confidence" if is_calibrated else "Confidence\n(uncalibrated)"
+    _write(stream, title, ["Span", "Mention", "Id", "Concept", confidence], rows)
 
 
 def write_candidates(link: Link, stream: TextIO) -> None:
@@ -37,7 +39,8 @@ def write_candidates(link: Link, stream: TextIO) -> None:
         for rank, candidate in enumerate(link.candidates, 1)
     ]
     title = _cell(f"{link.text}: {link.name or 'no concept'}", "bold")
-    title = Text.assemble(title, ", confidence ", _confidence(link.confidence))
+    label = ", confidence " if link.calibrated else ", uncalibrated confidence "
+    title = Text.assemble(title, label, _confidence(link.confidence))
     _write(stream, title, ["Rank", "Id", "Concept"], rows)
 
 

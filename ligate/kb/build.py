@@ -18,20 +18,25 @@ from ligate.kb import encoder as encoders
 from ligate.kb.encoder import Encoder
 from ligate.kb.folder import KB, Manifest, new_database, writing
 from ligate.kb.grams import write_grams
+from ligate.kb.names import FACTS, SCOPES
 from ligate.kb.sources import read_source, release_of
 from ligate.kb.sources.entries import Entry, Obsolete
-from ligate.kb.store import SCHEMA, SCOPES, KnowledgeBase, concept_from_json, concept_to_json
+from ligate.kb.store import SCHEMA, KnowledgeBase, concept_from_json, concept_to_json
 from ligate.kb.vectors import SHARD_ROWS, write_vectors
+from ligate.kb.words import WordWriter
 from ligate.progress import progress
 from ligate.records import Alias, Concept
 from ligate.text import SYMBOL_LENGTH, cased_key, fold, stems
 from ligate.textfile import StrPath, open_text
+from ligate.words import fingerprint
 
 logger = logging.getLogger(__name__)
 
 HPO = "hpo"
 _SCOPE_ORDER = {scope: position for position, scope in enumerate(SCOPES)}
+_MOST_ROOTS = 5
 _STAGING = "CREATE TABLE staged (id, record); CREATE TABLE retired (id, target);"
+_COUNT_CHILDREN = "SELECT number, count(*) FROM children JOIN concepts USING (id) GROUP BY id"
 _RESOLVE_RETIRED = """
     WITH RECURSIVE chain (id, target) AS (
         SELECT id, target FROM staging.retired
@@ -106,7 +111,6 @@ def write_index(folder: Path, entries: Iterable[Entry], encoder: Encoder | None)
         database.execute("ATTACH ? AS staging", [str(staging)])
         manifest |= _write_concepts(folder, database)
         database.execute(_RESOLVE_RETIRED)
-        database.execute("CREATE INDEX names_by_key ON names (key)")
         database.commit()
         # Only the concepts' own prefixes, or a gene that is missing could pass for HGNC's number.
         ids = database.execute("SELECT id FROM concepts")
@@ -136,43 +140,76 @@ def _name_chunks(database: sqlite3.Connection, size: int) -> Iterator[list[str]]
 
 def _write_concepts(folder: Path, database: sqlite3.Connection) -> Manifest:
     """Number the concepts in the order of their ids, so that a tie in any index breaks by id."""
-    owners, scopes, kinds, digest = array("i"), array("b"), array("i"), hashlib.sha256()
+    owners, scopes, facts, digest = array("i"), array("b"), array("i"), hashlib.sha256()
     group_sets: dict[tuple[str, ...], int] = {}
-    species: set[str] = set()
+    species: dict[str, int] = {}
+    words = WordWriter()
     [(total,)] = database.execute("SELECT count(DISTINCT id) FROM staging.staged")
     staged = database.execute("SELECT id, record FROM staging.staged ORDER BY id, rowid")
     with progress("Storing concepts", total) as advance:
         for number, (_, rows) in enumerate(groupby(staged, key=lambda row: row[0])):
             concept = _merge([concept_from_json(record) for _, record in rows])
-            record = concept_to_json(concept)
+            record, names = concept_to_json(concept), dict(_names(concept))
             digest.update(record.encode())
-            database.execute(
-                "INSERT INTO concepts VALUES (?, ?, ?, ?)",
-                (number, concept.id, concept.name, record),
+            _insert(database, number, concept, record, enumerate(names, len(owners)))
+            facts.extend(
+                (
+                    len(owners),
+                    len(names),
+                    group_sets.setdefault(tuple(sorted(concept.groups)), len(group_sets)),
+                    species.setdefault(concept.species, len(species)),
+                    fingerprint("".join(concept.types[:1])) >> 33,
+                    len(concept.alt_ids),
+                    len(concept.parents),
+                    0,
+                )
             )
-            for table, ids in (("alt_ids", concept.alt_ids), ("children", concept.parents)):
-                pairs = [(other, concept.id) for other in ids]
-                database.executemany(f"INSERT INTO {table} VALUES (?, ?)", pairs)
-            for key, text, scope in _names(concept):
-                row = len(owners), number, key, text
-                database.execute("INSERT INTO names VALUES (?, ?, ?, ?)", row)
-                owners.append(number)
-                scopes.append(_SCOPE_ORDER[scope])
-            kinds.append(group_sets.setdefault(tuple(sorted(concept.groups)), len(group_sets)))
-            species.add(concept.species)
+            owners.extend([number] * len(names))
+            scopes.extend(map(_SCOPE_ORDER.__getitem__, names.values()))
+            words.add(names, concept.definition)
             advance(1)
     if not owners:
         raise InputError("no concept has a name with a letter or a digit", "Check the name column.")
-    np.save(folder / "names.owners.npy", np.asarray(owners, np.int32))
-    np.save(folder / "names.scopes.npy", np.asarray(scopes, np.int8))
-    np.save(folder / "concepts.group_sets.npy", np.asarray(kinds, np.int32))
+    table = np.frombuffer(facts, FACTS)
+    for number, children in database.execute(_COUNT_CHILDREN):
+        table["children"][number] = children
+    np.save(folder / "concepts.facts.npy", table)
+    np.save(folder / "names.owners.npy", np.asarray(owners))
+    np.save(folder / "names.scopes.npy", np.asarray(scopes))
+    words.save(folder, np.asarray(owners))
     return {
         "concepts": total,
         "names": len(owners),
         "group_sets": [list(groups) for groups in group_sets],
-        "has_species": any(species),
+        "species": [*species],
+        "roots": _roots(database, table),
         "vocabulary_hash": digest.hexdigest(),
     }
+
+
+def _roots(database: sqlite3.Connection, facts: np.ndarray) -> list[str]:  # type: ignore[type-arg]
+    """The tops of the hierarchy, where the vocabulary is one, and has but a few of them."""
+    tops = np.flatnonzero((facts["parents"] == 0) & (facts["children"] > 0))
+    if 2 * (facts["parents"] > 0).sum() <= len(facts) or len(tops) > _MOST_ROOTS:
+        return []
+    query = "SELECT id FROM concepts WHERE number = ?"
+    return [database.execute(query, [number]).fetchone()[0] for number in tops.tolist()]
+
+
+def _insert(
+    database: sqlite3.Connection,
+    number: int,
+    concept: Concept,
+    record: str,
+    names: Iterable[tuple[int, str]],
+) -> None:
+    row = number, concept.id, concept.name, record
+    database.execute("INSERT INTO concepts VALUES (?, ?, ?, ?)", row)
+    database.executemany("INSERT INTO names VALUES (?, ?, ?)", [(n, number, t) for n, t in names])
+    for table, ids in (("alt_ids", concept.alt_ids), ("children", concept.parents)):
+        if ids:
+            pairs = [(other, concept.id) for other in ids]
+            database.executemany(f"INSERT INTO {table} VALUES (?, ?)", pairs)
 
 
 def _merge(records: list[Concept]) -> Concept:
@@ -198,12 +235,12 @@ def _merge(records: list[Concept]) -> Concept:
     )
 
 
-def _names(concept: Concept) -> Iterator[tuple[str, str, str]]:
-    """Yield (key, text, scope) for each name that a search could tell from the others."""
+def _names(concept: Concept) -> Iterator[tuple[str, str]]:
+    """Yield (text, scope) for each name that a search could tell from the others."""
     seen = {""}
     for text, scope in [(concept.name, "name"), *concept.aliases]:
         cased = cased_key(text)
         form = cased if len(cased) <= SYMBOL_LENGTH else fold(text)
         if form not in seen:
             seen.add(form)
-            yield cased.casefold(), text, scope
+            yield text, scope

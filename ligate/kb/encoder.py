@@ -1,15 +1,17 @@
 """Sentence-transformers encoders for names and for contexts."""
 
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 
 from ligate.errors import InputError
 from ligate.hub import model_folder, pick_device
-from ligate.kb.grams import Floats
+from ligate.kb.arrays import Floats
 from ligate.progress import progress
 
 NONE = "none"
@@ -22,6 +24,7 @@ MODELS = {
 _SAPBERT_TOKENS = 25
 _PROBE = "chronic kidney disease"
 _STEP = 1024
+_CACHED = 30_000
 
 
 class Encoder:
@@ -32,22 +35,31 @@ class Encoder:
         local = name not in MODELS and Path(name).expanduser().is_dir()
         self.name = str(Path(name).expanduser().resolve()) if local else name
         self._device, self._stored = device, stored
+        self._recent: LRUCache[str, Floats] = LRUCache(_CACHED)
+        self._lock = threading.Lock()
 
     def record(self) -> dict[str, Any]:
         """What a manifest keeps: the name, and a vector to recognise the model by."""
-        return self._record(self._model)
+        return self._record(self.model)
 
     def _record(self, model: Any) -> dict[str, Any]:
         [probe] = _encode(model, [_PROBE])
         return {"name": self.name, "probe": " ".join(f"{x:.4f}" for x in probe)}
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        return _encode(self._model, texts)
+        """Encode texts, but for those that were encoded lately."""
+        lowered = [text.lower() for text in texts]
+        with self._lock:
+            known = {text: self._recent[text] for text in lowered if text in self._recent}
+            if new := [text for text in dict.fromkeys(lowered) if text not in known]:
+                known.update(zip(new, map(np.copy, _encode(self.model, new)), strict=True))
+                self._recent.update(known)
+        return np.array([known[text] for text in lowered])
 
     def encode_many(self, texts: Sequence[str], label: str) -> Floats:
         """Encode with a progress bar, texts of like length together."""
         order = np.argsort([len(text) for text in texts], kind="stable")
-        vectors = np.empty((len(texts), self._model.get_embedding_dimension()), np.float32)
+        vectors = np.empty((len(texts), self.model.get_embedding_dimension()), np.float32)
         with progress(label, len(texts)) as advance:
             for start in range(0, len(texts), _STEP):
                 rows = order[start : start + _STEP]
@@ -56,7 +68,7 @@ class Encoder:
         return vectors
 
     @cached_property
-    def _model(self) -> Any:
+    def model(self) -> Any:
         remedy = "Give a local copy's folder, or use --encoder minilm or --encoder none."
         if self._stored:
             remedy = "Give a local copy with --encoder, or link without it: --encoder none."

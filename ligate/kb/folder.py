@@ -1,4 +1,4 @@
-"""A stored folder (KB, profile or generator): written whole or not at all, checked on opening."""
+"""A stored folder (a KB, a profile or a model): written whole or not at all, checked on opening."""
 
 import json
 import os
@@ -37,6 +37,7 @@ class Kind(NamedTuple):
 KB = Kind("ligate-kb", 1, "KB", "`ligate index`")
 PROFILE = Kind("ligate-profile", 1, "profile", "`ligate learn`")
 GENERATOR = Kind("ligate-generator", 1, "generator", "`ligate train generator`")
+ENCODER = Kind("ligate-encoder", 1, "trained encoder", "`ligate train encoder`")
 
 
 def _fingerprint(path: Path) -> str:
@@ -121,18 +122,42 @@ def check_replaceable(target: Path, kind: Kind) -> None:
             manifest = json.loads((target / MANIFEST).read_bytes())
             if manifest["format"] == kind.format:
                 own = {MANIFEST, ".DS_Store", *manifest["files"]}
-        if all(path.name in own for path in target.iterdir()):
+        if all(name in own for name in _files(target)):
             return
     cause = f"this exists and holds something other than a {kind.noun}, so it is not replaced"
     raise InputError(cause, "Choose another --out, or remove it yourself.", str(target))
 
 
+def claim_work(target: Path, run: str) -> Path:
+    """Give the folder of a training's resume state, unless it holds another run's."""
+    work = target.resolve().with_name(f"{target.resolve().name}.training")
+    mark = work / f"run-{run[:16]}"
+    if not mark.exists() and any(not path.name.startswith("run-") for path in work.glob("*")):
+        cause = "this holds an unfinished training with other data or settings"
+        raise InputError(
+            cause, "Repeat that command to finish it, or remove the folder.", str(work)
+        )
+    work.mkdir(parents=True, exist_ok=True)
+    for stale in set(work.glob("run-*")) - {mark}:
+        stale.unlink()
+    mark.touch()
+    return work
+
+
+def _files(folder: Path) -> Iterator[str]:
+    for path in sorted(folder.iterdir()):
+        if path.is_dir():
+            yield from (f"{path.name}/{name}" for name in _files(path))
+        else:
+            yield path.name
+
+
 def _seal(folder: Path, manifest: Manifest) -> None:
-    manifest["files"] = {path.name: _fingerprint(path) for path in sorted(folder.iterdir())}
+    manifest["files"] = {name: _fingerprint(folder / name) for name in _files(folder)}
     sealed = manifest | {"checksum": _checksum(manifest)}
     (folder / MANIFEST).write_text(json.dumps(sealed, indent=1), encoding="utf-8")
-    for path in folder.iterdir():  # or a power cut could keep the rename and lose the data
-        with path.open("r+b") as file:
+    for name in _files(folder):  # or a power cut could keep the rename and lose the data
+        with (folder / name).open("r+b") as file:
             os.fsync(file.fileno())
 
 

@@ -9,11 +9,8 @@ from pathlib import Path
 
 import numpy as np
 from numpy.lib.format import open_memmap
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float32]
-Mask = NDArray[np.bool_]
+from ligate.kb.arrays import Floats, Ints, Mask, mapped, ranges
 
 _POSTINGS_PER_RESULT = 50
 _SLOT_BITS = 8  # a query reads the postings of at most 2**8 trigrams
@@ -65,23 +62,11 @@ def write_grams(stem: Path, chunks: Callable[[], Iterable[Sequence[str]]]) -> No
         row_starts[first + 1 : last + 1] = done + np.bincount(owners, None, len(texts)).cumsum()
         norms[first:last] = np.sqrt(np.bincount(owners, weights[numbers], len(texts)))
         added = np.bincount(numbers, minlength=len(vocabulary))
-        postings[_ranges(free, added)] = first + owners[np.argsort(numbers, kind="stable")]
+        postings[ranges(free, added)] = first + owners[np.argsort(numbers, kind="stable")]
         free += added
         first = last
     for array in (postings, row_grams, row_starts, norms):
         array.flush()
-
-
-def _ranges(starts: Ints, lengths: Ints) -> Ints:
-    """Concatenate `arange(start, start + length)` for each pair."""
-    ends = lengths.cumsum()
-    ranges: Ints = (starts - ends + lengths).repeat(lengths) + np.arange(lengths.sum())
-    return ranges
-
-
-def mapped(path: Path | str) -> NDArray:  # type: ignore[type-arg]
-    """Map a stored array as a plain ndarray, which indexes much faster than a memmap."""
-    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
 
 
 class GramIndex:
@@ -148,7 +133,7 @@ class GramIndex:
         starts = self._row_starts[rows]
         lengths = self._row_starts[rows + 1] - starts
         scratch[query] = self._weights[query]
-        shared = scratch[self._row_grams[_ranges(starts, lengths)]]
+        shared = scratch[self._row_grams[ranges(starts, lengths)]]
         scratch[query] = 0
         cosines = np.add.reduceat(shared, lengths.cumsum() - lengths) / (self._norms[rows] * norm)
         order = (-cosines).argsort(kind="stable")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ligate.kb.grams import Floats, Ints, Mask
+from ligate.kb.arrays import Floats, Ints, Mask
 
 SHARD_ROWS = 200_000
 

@@ -17,7 +17,7 @@ from ligate.agent.linker import open_kb
 from ligate.agent.options import Options
 from ligate.errors import InputError
 from ligate.hub import model_folder, pick_device
-from ligate.kb.folder import GENERATOR, check_replaceable, writing
+from ligate.kb.folder import GENERATOR, check_replaceable, claim_work, writing
 from ligate.kb.store import KnowledgeBase
 from ligate.learn.corpus import Annotated, annotated
 from ligate.learn.drills import drills
@@ -100,9 +100,8 @@ class _Training:
         self._device = "cpu" if device == "cpu" else str(self._processes.device)
 
     def run(self, out: Path) -> dict[str, float]:
-        work = out.resolve().with_name(f"{out.resolve().name}.training")
         with self._processes.main_process_first():
-            self._claim(work)
+            work = claim_work(out, self._identity())
         memory = self._memory(work)
         generator, figures = self._fit(self._corpus, memory, work / "final", self._dev)
         if self._processes.is_main_process:
@@ -112,8 +111,7 @@ class _Training:
             shutil.rmtree(work)
         return figures
 
-    def _claim(self, work: Path) -> None:
-        """Start a folder of resume state, or check that the one there belongs to this run."""
+    def _identity(self) -> str:
         data = [
             [
                 (d.digest, [(a.mention.start, a.mention.end, *a[1:]) for a in d.annotations])
@@ -122,18 +120,7 @@ class _Training:
             for part in (self._corpus, self._dev)
         ]
         run = [asdict(self._recipe), self._kb.manifest["vocabulary_hash"], data]
-        mark = work / f"run-{hashlib.sha256(json.dumps(run).encode()).hexdigest()[:16]}"
-        if not mark.exists() and [
-            path for path in work.glob("*") if not path.name.startswith("run-")
-        ]:
-            cause = "this holds an unfinished training with other data or settings"
-            raise InputError(
-                cause, "Repeat that command to finish it, or remove the folder.", str(work)
-            )
-        work.mkdir(parents=True, exist_ok=True)
-        for stale in set(work.glob("run-*")) - {mark}:
-            stale.unlink()
-        mark.touch()
+        return hashlib.sha256(json.dumps(run).encode()).hexdigest()
 
     def _memory(self, work: Path) -> Predictions:
         corpus, recipe = self._corpus, self._recipe

@@ -3,21 +3,21 @@
 import json
 import logging
 import shutil
-import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 
-from ligate.agent.linker import Linker
+from ligate.agent.cohorts import walk_all
+from ligate.agent.fitted import Fitted
+from ligate.agent.graph import Agent
+from ligate.agent.intake import Intake
 from ligate.agent.options import Options
-from ligate.kb.encoder import NONE
+from ligate.agent.toolbox import Toolbox
 from ligate.kb.store import KnowledgeBase
 from ligate.learn.corpus import Annotated
-from ligate.learn.profile import store_profile
+from ligate.learn.folds import FOLDS, fold_numbers, scratch_profile
 
 logger = logging.getLogger(__name__)
-
-FOLDS = 5
 
 #: For each document, the ids that were predicted for each of its mentions.
 Predictions = list[list[list[str]]]
@@ -29,10 +29,10 @@ def out_of_fold(
     corpus: Sequence[Annotated], learner: Learner, work: Path, *, writes: bool = True
 ) -> Predictions:
     """Predict each document from the other folds. A finished fold is kept in `work`."""
-    fold_of = {digest: n % FOLDS for n, digest in enumerate(sorted({d.digest for d in corpus}))}
+    folds = fold_numbers(corpus)
     predicted: dict[int, list[list[str]]] = {}
-    for fold in sorted(set(fold_of.values())):
-        held = [n for n, each in enumerate(corpus) if fold_of[each.digest] == fold]
+    for fold in sorted(set(folds)):
+        held = [n for n, number in enumerate(folds) if number == fold]
         file = work / f"fold-{fold + 1}.json"
         if file.exists():
             answers = json.loads(file.read_bytes())
@@ -50,19 +50,16 @@ def out_of_fold(
 
 def cheap_tools(corpus: Sequence[Annotated], kb: KnowledgeBase, options: Options) -> Learner:
     """The agent without its costly tools, with a profile from the other folds."""
-    options = replace(
-        options, context_encoder=NONE, types=(), type_map={}, tools=(), llm=None, generator=()
-    )
+    tools = Toolbox(kb, Options(encoder=options.encoder, device=options.device), learning=True)
 
     def learner(rest: list[int], held: list[int], unused: Path) -> Predictions:
         training = [corpus[n] for n in rest if corpus[n].examples()]
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            profile = Path(scratch, "profile") if training else None
-            if profile:
-                store_profile(training, kb, profile, options)
-            run = Linker(kb, replace(options, profile=profile)).stream(
-                corpus[n].plain() for n in held
-            )
-            return [[[*link.ids] for link in linked.links] for linked in run]
+        with ExitStack() as stack:
+            fold = tools
+            if training:
+                profile = stack.enter_context(scratch_profile(training, kb, tools.encoder, None))
+                fold = tools.refitted(profile, Fitted(), None)
+            run = walk_all(Agent(fold), (corpus[n].plain() for n in held), Intake(kb, Options()))
+            return [[[*link.ids] for link in linked.links] for linked, _ in run]
 
     return learner

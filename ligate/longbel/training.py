@@ -127,12 +127,12 @@ def _train(
         watcher = _Watcher(advance, best, score)
         trainer = TreeTrainer(model, arguments, collate, data, callbacks=[watcher])
         trainer.remove_callback(PrinterCallback)
-        trainer.train(resume_from_checkpoint=_last_checkpoint(Path(arguments.output_dir)))
+        trainer.train(resume_from_checkpoint=last_checkpoint(Path(arguments.output_dir)))
     trainer.accelerator.wait_for_everyone()
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
 
 
-def _last_checkpoint(work: Path) -> str | None:
+def last_checkpoint(work: Path) -> str | None:
     """The trainer writes its state last, so a checkpoint without one was cut short."""
     for folder in sorted(work.glob("checkpoint-*"), key=lambda f: -int(f.name.partition("-")[2])):
         with suppress(OSError, ValueError):

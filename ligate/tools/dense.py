@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from ligate.kb.encoder import Encoder
-from ligate.kb.store import NameIndex
+from ligate.kb.names import NameIndex
 from ligate.records import Candidate
-from ligate.tools.retriever import Retriever, Wording
+from ligate.tools.retriever import Retriever
+from ligate.tools.terms import Wording
 
 
 class Dense(Retriever):

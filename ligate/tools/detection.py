@@ -1,75 +1,223 @@
-"""Dictionary detection: finds the KB's names in a text that comes without mentions."""
+"""Dictionary detection: finds the KB's names in a text that comes without mentions.
+
+A run of words is a name if it has that name's key, or its words in any form and order, perhaps with
+one of them swapped for a synonym. Runs are looked up by hash, all at once, and then checked.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
 
-from ligate.kb.store import NameIndex
+import numpy as np
+
+from ligate.kb.names import NameIndex
+from ligate.kb.swaps import NOTHING
 from ligate.records import Mention
-from ligate.text import STOP_WORDS, SYMBOL_LENGTH, cased_key, fold, key
+from ligate.text import STOP_WORDS, SYMBOL_LENGTH, cased_key, fold, key, stems
+from ligate.words import MODULUS, fingerprint, hashes
+
+Span = tuple[int, int]
 
 _WORD = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f])*(?:['’]s\b)?")
 # What may stand between two words of one name: not the end of a sentence or of a paragraph.
 _JOINER = re.compile(r"[^\S\n]*+(?:\r?\n|[-‐-―−/,'’+])?[^\S\n]*|\.")
-_MAX_WORDS = 16
+_CONJUNCTIONS = ("and", "or")
+# A name's words may be reordered across these, but across no other function word.
+_LINKS = frozenset("of the in a an is are was were his her their both".split())
+_LONGEST, _LONGEST_KEY = 12, 4
+_SHARED = 3  # words before and after the conjuncts of a coordinated phrase
+_TRUST = 0.5
+_DERIVED = 9  # letters from which a lone adjective, such as "hypertensive", is taken for its noun
+
+
+class _Word(NamedTuple):
+    key: str
+    bag: int
+    is_known: bool
+    #: What swapping it for each of its synonyms adds to a bag.
+    swaps: tuple[int, ...]
+
+
+class _Token(NamedTuple):
+    start: int
+    end: int
+    word: _Word
+    #: What stands before it, without spaces, or None where no name goes on across that.
+    gap: str | None
 
 
 class Detector:
-    """Takes the longest name at each place, left to right, on word boundaries."""
+    """Takes the longest name at each place, or with `nested` every name."""
 
-    def __init__(self, indexes: Sequence[NameIndex]) -> None:
-        self._indexes = indexes
-        self._look_up = lru_cache(maxsize=100_000)(self._search)
+    def __init__(self, indexes: Sequence[NameIndex], *, nested: bool = False) -> None:
+        self._indexes, self._nested = indexes, nested
+        self._word = lru_cache(maxsize=100_000)(self._describe)
 
     def find(self, text: str, abbreviations: Mapping[str, str]) -> list[Mention]:
         # The document's own definition of a short form overrules the KB's.
-        defined = {short: self._holds_name(long) for short, long in abbreviations.items()}
-        return [Mention(start, end, text[start:end]) for start, end in self._spans(text, defined)]
+        spans = {s for s in self._spans(text) if text[slice(*s)] not in abbreviations}
+        for short in (short for short, long in abbreviations.items() if self._is_named(long)):
+            uses = re.finditer(rf"(?<![^\W_]){re.escape(short)}s?(?![^\W_])", text)
+            spans |= {use.span() for use in uses}
+        kept = sorted(spans) if self._nested else _longest(spans, len(text))
+        return [Mention(start, end, text[start:end]) for start, end in kept]
 
-    def _holds_name(self, long_form: str) -> bool:
+    def _is_named(self, long_form: str) -> bool:
         """Whether a long form ends in a name, which makes its short form a mention."""
-        return any(end == len(long_form) for _, end in self._spans(long_form, {}))
+        return any(end == len(long_form) for _, end in self._spans(long_form))
 
-    def _spans(self, text: str, defined: Mapping[str, bool]) -> Iterator[tuple[int, int]]:
-        words = [word.span() for word in _WORD.finditer(text)]
-        prefixes = {short[: w.end()] for short in defined for w in _WORD.finditer(short)}
-        free = 0
-        for first, (start, _) in enumerate(words):
-            if start < free:
-                continue
-            found, previous = None, start
-            for word_start, end in words[first : first + _MAX_WORDS]:
-                if not _JOINER.fullmatch(text, previous, word_start):
-                    break
-                phrase, previous = text[start:end], end
-                is_name, may_grow = self._look_up(phrase)
-                if defined.get(phrase, is_name):
-                    found = end
-                if not may_grow and phrase not in prefixes:
-                    break
-            if found:
-                free = found
-                yield start, found
+    def _describe(self, written: str) -> _Word:
+        plain, words = key(written), hashes(written)
+        if plain in _LINKS and plain != "a":
+            words = []
+        known = np.zeros(len(words), bool)
+        for index in self._indexes:
+            known |= index.words.numbers(np.array(words, np.uint64)) >= 0
+        swaps = {
+            to - word
+            for word, index in product(words, self._indexes)
+            for to, trust in index.words.swaps(word)
+            if trust >= _TRUST and to != NOTHING
+        }
+        return _Word(plain, sum(words), bool(known.all()), tuple(sorted(swaps)))
 
-    def _search(self, phrase: str) -> tuple[bool, bool]:
-        """Whether a phrase is a name, and whether a longer phrase could be."""
-        wanted = key(phrase)
-        nearest = [(index, index.next_key(wanted)) for index in self._indexes]
-        names = (
-            n.alias for index, found in nearest if found == wanted for n in index.exact(wanted)
-        )
-        is_name = any(_reads_as(phrase, name) for name in names)
-        return is_name, any(found.startswith(wanted) for _, found in nearest)
+    def _spans(self, text: str) -> set[Span]:
+        tokens, end = [], 0
+        for word in _WORD.finditer(text):
+            gap = text[end : word.start()]
+            joins = tokens and (gap == " " or _JOINER.fullmatch(gap))
+            tokens.append(_Token(*word.span(), self._word(word[0]), gap.strip() if joins else None))
+            end = word.end()
+        keyed, bagged = [*_by_key(tokens)], [*_by_bag(tokens)]
+        phrases = [*_coordinated(tokens)]
+        parts = np.array([bag % MODULUS for _, bags in phrases for bag in bags], np.uint64)
+        spans, is_name = set(), np.zeros(len(parts), bool)
+        for index in self._indexes:
+            for runs, look_up in ((keyed, index.words.with_keys), (bagged, index.words.with_bags)):
+                which, rows = _allowed(index, *look_up(np.array([h for _, h in runs], np.uint64)))
+                names = index.names(rows)
+                spans |= {
+                    runs[n][0]
+                    for n, row in zip(which, rows, strict=True)
+                    if row in names and _reads_as(text[slice(*runs[n][0])], names[row][2])
+                }
+            is_name[_allowed(index, *index.words.with_bags(parts))[0]] = True
+        verdicts = iter(is_name.tolist())
+        return spans | {span for span, bags in phrases if all([next(verdicts) for _ in bags])}  # noqa: C419
 
 
+def _allowed(index: NameIndex, which: np.ndarray, rows: np.ndarray) -> tuple[list[int], list[int]]:  # type: ignore[type-arg]
+    mask = index.mask(None)
+    kept = slice(None) if mask is None else mask[rows]
+    return which[kept].tolist(), rows[kept].tolist()
+
+
+def _runs(tokens: Sequence[_Token], first: int, most: int) -> Iterator[_Token]:
+    yield tokens[first]
+    for token in tokens[first + 1 : first + most]:
+        if token.gap is None:
+            return
+        yield token
+
+
+def _by_key(tokens: Sequence[_Token]) -> Iterator[tuple[Span, int]]:
+    """Short runs, whatever their spaces: TNF α, TNF-alpha and TNFα have one key."""
+    for first, (start, *_) in enumerate(tokens):
+        joined = ""
+        for token in _runs(tokens, first, _LONGEST_KEY):
+            between_numbers = joined[-1:].isdigit() and token.word.key[:1].isdigit()
+            joined += f" {token.word.key}" if between_numbers else token.word.key
+            yield (start, token.end), fingerprint(joined)
+
+
+def _by_bag(tokens: Sequence[_Token]) -> Iterator[tuple[Span, int]]:
+    for first, (start, _, head, _) in enumerate(tokens):
+        total, article, swaps = 0, 0, list[int]()
+        for count, token in enumerate(_runs(tokens, first, _LONGEST) if head.bag else ()):
+            if not token.word.is_known and token.word.key != "a":
+                break
+            total += token.word.bag
+            swaps += token.word.swaps
+            if token.word.bag:
+                for change in (0, *swaps, *filter(None, [-article])) if count else (0,):
+                    yield (start, token.end), (total + change) % MODULUS
+            if count and token.word.key == "a":
+                article = token.word.bag
+
+
+def _coordinated(tokens: Sequence[_Token]) -> Iterator[tuple[Span, list[int]]]:
+    """Yield each way to read "P x, y and z S" as the bags of "P x S", "P y S" and "P z S"."""
+    for at, token in enumerate(tokens[1:-1], 1):
+        if token.word.key in _CONJUNCTIONS and token.gap is not None:
+            after = _known(tokens, at + 1, 1) if tokens[at + 1].gap == "" else []
+        elif token.gap == "/":
+            after = _known(tokens, at, 1)
+        else:
+            continue
+        listed: list[int] = []
+        while after and at and (before := _known(tokens, at - 1, -1)) and len(listed) < _SHARED * 2:
+            for own, other in product(_ends(before[:2], 1), _ends(after[:2], 1)):
+                conjuncts = [_sum(before[:own]), *listed, _sum(after[:other])]
+                for head, tail in product(_ends(before, own), _ends(after, other)):
+                    if shared := _sum(before[own:head]) + _sum(after[other:tail]):
+                        span = before[head - 1].start, after[tail - 1].end
+                        yield span, [shared + each for each in conjuncts]
+            if len(before) > 1 or before[0].gap != ",":
+                break
+            listed.append(before[0].word.bag)
+            at -= 1
+
+
+def _known(tokens: Sequence[_Token], first: int, step: int) -> list[_Token]:
+    """The known words from one on, forwards or backwards, up to a comma or a function word."""
+    run: list[_Token] = []
+    for at in range(first, first + step * (_SHARED + 2), step):
+        if not 0 <= at < len(tokens) or not tokens[at].word.is_known:
+            break
+        if tokens[at].word.key in STOP_WORDS - {"of", "the", "in"}:
+            break
+        if run and (tokens[at] if step > 0 else run[-1]).gap not in ("", "-"):
+            break
+        run.append(tokens[at])
+    return run
+
+
+def _ends(run: Sequence[_Token], least: int) -> list[int]:
+    return [n for n in range(least, len(run) + 1) if run[n - 1].word.bag]
+
+
+def _sum(run: Sequence[_Token]) -> int:
+    return sum(token.word.bag for token in run)
+
+
+def _longest(spans: set[Span], length: int) -> list[Span]:
+    taken, kept = bytearray(length), []
+    for start, end in sorted(spans, key=lambda span: (span[0] - span[1], span[0])):
+        if not any(taken[start:end]):
+            taken[start:end] = b"\1" * (end - start)
+            kept.append((start, end))
+    return sorted(kept)
+
+
+@lru_cache(maxsize=50_000)
 def _reads_as(phrase: str, name: str) -> bool:
-    """Tell a real use of a name from ordinary words that happen to share its key."""
+    """Tell a real use of a name from ordinary words that happen to share its hash."""
     cased, words = cased_key(phrase), fold(phrase).split()
-    if len(cased) < 2 or cased.isdigit():
+    if len(cased) < 2 or all(word.isdigit() for word in words):
         return False
     symbol = cased_key(name)
     if all(word in STOP_WORDS for word in words):
         return len(cased) > 2 and cased.isupper() and cased == symbol
     if (len(symbol) <= SYMBOL_LENGTH and symbol[1:] != symbol[1:].lower()) or len(symbol) <= 2:
-        return cased == symbol or (len(cased) > 3 and not cased.isalpha() and " " not in phrase)
-    return words == fold(name).split() or not any(word in STOP_WORDS for word in words)
+        is_coded = len(cased) > 3 and not cased.isalpha() and " " not in phrase
+        return symbol in (cased, cased.removesuffix("s")) or is_coded
+    if stems(phrase) == stems(name):
+        return True
+    if cased.casefold() == symbol.casefold():
+        return not any(word in STOP_WORDS for word in words)
+    if len(words) == 1:
+        return len(cased) >= _DERIVED and not cased.endswith(("ly", "ed", "ing"))
+    inner = {word for word in words[1:] if word in STOP_WORDS} - _LINKS - {*fold(name).split()}
+    return not inner and ", " not in phrase and words[0] not in STOP_WORDS

@@ -7,10 +7,11 @@ from functools import lru_cache, partial
 from ligate.kb.encoder import Encoder
 from ligate.kb.profile import Example, Profile, marked
 from ligate.kb.store import KnowledgeBase
-from ligate.records import Candidate
+from ligate.records import Candidate, Concept
 from ligate.text import STOP_WORDS, Context, key, stems
 from ligate.tools.contract import Query, Ranking, best_first
 
+_ALIKE = 0.8
 _SHORTLIST = 10  # examples fetched for each one wanted
 
 
@@ -19,26 +20,46 @@ class Examples:
 
     name = "examples"
 
-    def __init__(self, profile: Profile, kb: KnowledgeBase, encoder: Encoder | None) -> None:
-        self._profile, self._kb, self._encoder = profile, kb, encoder
+    def __init__(
+        self, profile: Profile, kb: KnowledgeBase, encoder: Encoder | None, species: Sequence[str]
+    ) -> None:
+        self._profile, self._kb, self._encoder, self._species = profile, kb, encoder, species
         self._votes = lru_cache(maxsize=10_000)(self._count_votes)
         self._like = lru_cache(maxsize=2_000)(self._search_terms)
 
     def rank(self, queries: Sequence[Query]) -> list[Ranking]:
         return [self._votes(key(query.term), query.group) for query in queries]
 
+    def composite(self, query: Query) -> Sequence[str]:
+        """The several ids of the mention's term, or of the example that its best match is."""
+        said = query.rankings
+        if not said[self.name].candidates:
+            for match in said["lexical"].candidates[:1]:
+                if match.score >= _ALIKE and match.id == said["ranker"].candidates[0].id:
+                    return self._votes(key(match.alias), query.group).composite
+        return said[self.name].composite
+
     def _count_votes(self, term_key: str, group: str | None) -> Ranking:
         # A document votes once, however often it repeats the term.
-        ballots = {(e.document, e.ids) for e in self._profile.with_key(term_key)}
+        examples = self._profile.with_key(term_key)
+        ballots = {(e.document, tuple(sorted(e.ids))) for e in examples if e.ids}
         votes: Counter[str] = Counter()
         for _, ids in sorted(ballots):
             votes.update(dict.fromkeys(ids, 1 / len(ids)))
         candidates = [
             Candidate(concept.id, concept.name, round(count / (len(ballots) + 0.5), 4))
             for concept_id, count in votes.items()
-            if (concept := self._kb.concept(concept_id)) and (not group or group in concept.groups)
+            if (concept := self._kb.concept(concept_id)) and self._fits(concept, group)
         ]
-        return Ranking(best_first(candidates), {"documents": len(ballots)} if candidates else {})
+        if not candidates:
+            return Ranking()
+        [(usual, _)] = Counter(ids for _, ids in sorted(ballots)).most_common(1)
+        composite = usual if len(usual) > 1 else ()
+        return Ranking(best_first(candidates), {"documents": len(ballots)}, composite=composite)
+
+    def _fits(self, concept: Concept, group: str | None) -> bool:
+        is_allowed = not (self._species and concept.species) or concept.species in self._species
+        return is_allowed and (not group or group in concept.groups)
 
     def nearest(self, queries: Sequence[Query], k: int) -> list[list[Example]]:
         """Give each mention its `k` nearest examples."""

@@ -1,5 +1,6 @@
 """The generator tool: LongBEL checkpoints name a mention, and their views are fused by RRF."""
 
+import json
 import math
 import threading
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ from ligate.longbel import checkpoint
 from ligate.longbel.generator import Generator, Item, Naming, Reading, Source
 from ligate.longbel.layouts import Span
 from ligate.records import Candidate, Link, Mention
+from ligate.text import digest
 from ligate.textfile import StrPath
 from ligate.tools.contract import Memory, Query, Ranking
 from ligate.tools.lexicons import Lexicons, check_fit
@@ -33,6 +35,10 @@ class Checkpoint:
         names = folder / checkpoint.PUBLISHED_NAMES
         published = names if names.is_file() and not (folder / MANIFEST).exists() else None
         manifest: dict[str, Any] = _PUBLISHED if published else open_manifest(folder, GENERATOR)
+        #: Tells this checkpoint from another, wherever its folder is.
+        self.hash = digest(json.dumps(manifest["files"]) if not published else folder.name)
+        #: The digests of the documents that it was trained on, as far as they are known.
+        self.documents: list[str] = manifest.get("documents", [])
         check_fit(kb, manifest.get("sample_ids", []), folder)
         self.views = [view for view in manifest["views"] if not views or view in views]
         if not self.views:
@@ -99,6 +105,8 @@ class LongBel:
         if len(set(served)) < len(served) or set(views) - set(served):
             cause = f"the generators serve the views {', '.join(served)}"
             raise InputError(cause, "Give one generator for each view that is wanted.")
+        self.hashes = [f"{each.hash} {' '.join(each.views)}" for each in self._checkpoints]
+        self.documents = {seen for each in self._checkpoints for seen in each.documents}
         self.documents_at_once = min(c.generator.documents_at_once for c in self._checkpoints)
 
     def rank(self, queries: Sequence[Query]) -> list[Ranking]:

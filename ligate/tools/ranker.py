@@ -1,24 +1,57 @@
-"""The ranker: orders a mention's pool by how good the evidence is, which RRF forgets."""
+"""The ranker: orders a mention's pool by how good the evidence is, which RRF forgets.
+
+A weighted sum of the evidence gives each candidate its log-odds against "no concept". A profile's
+boosted trees learn a correction to that sum, so a small profile changes little.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
 
+import numpy as np
+
+from ligate.kb.arrays import Floats
 from ligate.records import Candidate
 from ligate.tools.contract import Query, Ranking
-from ligate.tools.lexical import INEXACT
+from ligate.tools.evidence import POOL, Columns, Evidence, Table
+from ligate.tools.weights import WEIGHTS
 
-#: The name, in a query's rankings, of the retrievers' candidates pooled by RRF.
-POOL = "pool"
 #: The tools that the ranker reads. It stands for them in the fusion, so none votes twice.
 INPUTS = ("lexical", "dense", "examples", "memory")
 
-# Weights are in units of similarity, where an exact match of a concept's name is 1.
-_RETRIEVERS = {"lexical": 0.25, "dense": 0.75}
-_BONUSES = {"examples": 0.2, "memory": 0.04}
-_EXACT = 0.15  # an encoder puts a name and its variants, such as "mild …", almost level
-_FREQUENCY = 0.02  # for each e-fold of the annotated documents that have the concept
-_NO_CONCEPT = 0.7  # the score at which a lone candidate is as likely wrong as right
-_TEMPERATURE = 0.05
+_SPECIES_GAPS = [f"species_{cue}" for cue in "own nearest share stated human unstated".split()]
+_RECALL = 1.5  # log-odds for a concept that a costly tool has chosen earlier in the document
+
+
+@dataclass(frozen=True)
+class Model:
+    """`trees` is a LightGBM booster."""
+
+    weights: Mapping[str, float]
+    trees: Any = None
+
+
+DEFAULT = Model(WEIGHTS)
+
+
+def weighted(table: Table, weights: Mapping[str, float]) -> Floats:
+    logits = np.full(len(table.case), weights["bias"])
+    for name, weight in weights.items():
+        if name in table.columns:
+            logits += weight * table.columns[name]
+    return logits  # type: ignore[return-value]
+
+
+def softmax(table: Table, logits: Floats) -> Floats:
+    """Each row's chance. What a case's rows leave over is that of "no concept"."""
+    odds = np.exp(logits.clip(max=50))
+    return odds / (1 + table.total(odds))  # type: ignore[no-any-return]
+
+
+def matrix(columns: Columns, names: Sequence[str]) -> Floats:
+    return np.array([columns[name] for name in names], np.float32).T
 
 
 class Ranker:
@@ -26,32 +59,65 @@ class Ranker:
 
     name = "ranker"
 
-    def __init__(self, frequency: Mapping[str, int]) -> None:
-        self._prior = {i: _FREQUENCY * math.log1p(count) for i, count in frequency.items()}
+    def __init__(self, evidence: Evidence, model: Model, *, memory: bool) -> None:
+        self._evidence, self.model, self._memory = evidence, model, memory
+
+    def table(self, queries: Sequence[Query]) -> Table:
+        """All the evidence. A first guess at each mention tells the others what is about."""
+        table, weights = self._evidence.table(queries), self.model.weights
+        columns = table.columns
+        if "dense" in columns:
+            columns["dense_gain"] = (columns["dense"] - columns.get("lexical", 0)).clip(0)
+        columns["rivals"] = np.log1p(table.total(columns["exact"]))
+        # As gaps, these order the genes and leave the best of them level with any other concept.
+        for name in _SPECIES_GAPS if "gene" in columns else ():
+            columns[f"{name}_gap"] = table.gap(columns[name], columns["gene"])
+        if self._memory:
+            guess = softmax(table, weighted(table, weights))
+            columns["support"] = table.elsewhere(table.concept, guess).clip(max=2)
+            if "gene" in columns:
+                columns["namesake_support"] = table.elsewhere(table.namesake, guess).clip(max=2)
+                by_name = {n: w for n, w in weights.items() if not n.startswith("species_")}
+                guess = softmax(table, weighted(table, by_name))
+                others = table.elsewhere(np.zeros_like(table.species), guess)
+                columns["species_implied"] = table.elsewhere(table.species, guess) / (others + 0.5)
+                columns["species_implied_gap"] = table.gap(
+                    columns["species_implied"], columns["gene"]
+                )
+        columns["sum"] = logits = weighted(table, weights)
+        columns["sum_gap"] = logits - table.best(logits)
+        return table
 
     def rank(self, queries: Sequence[Query]) -> list[Ranking]:
-        return [self._rank(query.rankings) for query in queries]
+        if not queries:
+            return []
+        table = self.table(queries)
+        logits = table.columns["sum"]
+        if (trees := self.model.trees) and len(logits):
+            features = matrix(table.columns, trees.feature_name())
+            logits = logits + trees.predict(features, raw_score=True, num_threads=1)
+        chances = softmax(table, logits)
+        # Rounded, so that candidates with the same evidence tie, and go in the order of their ids.
+        order = np.lexsort((table.concept, -logits.round(5), table.case)).tolist()
+        pooled = [c for query in table.queries for c in query.rankings[POOL].candidates]
+        ranked = [
+            Candidate(pooled[row].id, pooled[row].name, chance)
+            for row, chance in zip(order, chances[order].tolist(), strict=True)
+        ]
+        bounds = table.case.searchsorted(np.arange(len(table.queries) + 1)).tolist()
+        rankings = [Ranking(ranked[a:b]) for a, b in pairwise(bounds)]
+        return [rankings[case] for case in table.case_of]
 
-    def _rank(self, rankings: Mapping[str, Ranking]) -> Ranking:
-        pool = rankings[POOL].candidates
-        scores = {candidate.id: self._prior.get(candidate.id, 0.0) for candidate in pool}
-        total = sum(weight for name, weight in _RETRIEVERS.items() if name in rankings)
-        for name, weight in _RETRIEVERS.items():
-            if name in rankings and (found := rankings[name].candidates):
-                similarity = {candidate.id: candidate.score for candidate in found}
-                unlisted = 0.9 * found[-1].score if len(found) > 10 else 0.0
-                for concept_id in scores:
-                    scores[concept_id] += weight / total * similarity.get(concept_id, unlisted)
-        for match in (
-            rankings["lexical"].candidates if rankings.keys() >= _RETRIEVERS.keys() else ()
-        ):
-            if match.score > INEXACT and match.id in scores:
-                scores[match.id] += _EXACT
-        for name, weight in _BONUSES.items():
-            for candidate in rankings[name].candidates if name in rankings else ():
-                if candidate.id in scores:
-                    scores[candidate.id] += weight * candidate.score
-        odds = [math.exp((score - _NO_CONCEPT) / _TEMPERATURE) for score in scores.values()]
-        whole = 1 + sum(odds)
-        ranked = sorted((-each / whole, c.id, c.name) for each, c in zip(odds, pool, strict=True))
-        return Ranking([Candidate(concept_id, name, -share) for share, concept_id, name in ranked])
+
+def reminded(ranking: Ranking, query: Query) -> Ranking:
+    """Favour what a costly tool chose earlier. The cheap tools' answers have counted already."""
+    factors = {
+        candidate.id: math.exp(_RECALL * candidate.score)
+        for candidate in query.rankings["memory"].candidates
+        if query.memory.concepts[candidate.id].evidence["decided_by"] != "retrieval"
+    }
+    if not factors or ranking.composite:
+        return ranking
+    whole = 1 + sum(c.score * (factors.get(c.id, 1) - 1) for c in ranking.candidates)
+    moved = [c._replace(score=c.score * factors.get(c.id, 1) / whole) for c in ranking.candidates]
+    return replace(ranking, candidates=sorted(moved, key=lambda candidate: -candidate.score))

@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 
 from cachetools import LRUCache
 
-from ligate.kb.store import NameIndex
+from ligate.kb.names import NameIndex
 from ligate.records import Candidate
 from ligate.tools.contract import Query, Ranking, best_first
-
-#: A mention's text as written, and with its abbreviations expanded.
-Wording = tuple[str, str]
+from ligate.tools.terms import Wording, wording
 
 _CACHED_TERMS = 5_000
+_NAMED = 0.9  # an ontology's root must be named to be a candidate, or it would catch all the rest
 
 
 class Retriever(ABC):
@@ -27,30 +26,34 @@ class Retriever(ABC):
         self.indexes, self.depth = indexes, depth
         self._recent: LRUCache[tuple[Wording, str | None], Ranking] = LRUCache(_CACHED_TERMS)
         self._lock = threading.Lock()
+        self._keeps_ties = len(indexes[0].species) > 1  # only the ranker can tell orthologs apart
 
     @abstractmethod
     def search(self, wordings: Sequence[Wording], group: str | None) -> list[list[Candidate]]:
         """Give the matches of each wording, in any order and perhaps several for a concept."""
 
     def rank(self, queries: Sequence[Query]) -> list[Ranking]:
-        asked = [((query.mention.text, query.term), query.group) for query in queries]
+        asked = [(wording(query), query.group) for query in queries]
         with self._lock:
             known = {each: self._recent[each] for each in asked if each in self._recent}
         new: dict[str | None, list[Wording]] = {}
-        for wording, group in dict.fromkeys(asked):
-            if (wording, group) not in known:
-                new.setdefault(group, []).append(wording)
+        for words, group in dict.fromkeys(asked):
+            if (words, group) not in known:
+                new.setdefault(group, []).append(words)
         for group, wordings in new.items():
-            for wording, matches in zip(wordings, self.search(wordings, group), strict=True):
-                known[wording, group] = self._ranking(matches)
+            for words, matches in zip(wordings, self.search(wordings, group), strict=True):
+                known[words, group] = self._ranking(matches)
         with self._lock:
             self._recent.update(known)
         return [known[each] for each in asked]
 
     def _ranking(self, matches: Iterable[Candidate]) -> Ranking:
         best: dict[str, Candidate] = {}
+        last = self.floor
         for match in best_first(matches):
-            if match.score <= self.floor or len(best) == self.depth:
+            is_tied = self._keeps_ties and match.score == last
+            if match.score <= self.floor or (len(best) >= self.depth and not is_tied):
                 break
-            best.setdefault(match.id, match)
+            if match.score >= _NAMED or match.id not in self.indexes[0].roots:
+                last = best.setdefault(match.id, match).score
         return Ranking(tuple(best.values()))

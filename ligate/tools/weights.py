@@ -1,0 +1,42 @@
+"""What each evidence adds to a candidate's log-odds where no profile says better.
+
+`python -m benchmarks.weights` fits them, over the training splits of several corpora at once.
+"""
+
+WEIGHTS = {
+    "bias": -5.4,
+    "lexical": 5.5,
+    "lexical_gap": 7.4,
+    "dense_gap": 4.3,
+    "dense_gain": 7.6,
+    "examples": 1.4,
+    "exact": 0.3,
+    "own_name": 1.1,
+    "variant_own_name": 1.3,
+    "symbol": 0.3,
+    "name_covered": 1.4,
+    "marks_added": -0.8,
+    "marks_lost": -0.8,
+    "term_known": 0.4,
+    "named_elsewhere": 0.4,
+    "context": 6.6,
+    "children": 0.4,
+    "example_overlap": 0.9,
+    "support": 0.2,
+    "obscurity": -2,
+    "namesake_support": 0.6,
+    "species_prefix": 3.0,
+    "species_own_gap": 2.0,
+    "species_nearest_gap": 0.9,
+    "species_share_gap": 3.9,
+    "species_human_gap": 1.0,
+    "species_unstated_gap": 0.8,
+    "species_implied_gap": 0.7,
+    "species_stated_gap": 0.7,
+    "gene_same_case": 0.2,
+    "namesake_overlap": 1.1,
+    "namesake_own_name": 0.5,
+    "namesake_symbol": 0.2,
+    "namesake_context": 3.6,
+    "namesake_named_elsewhere": 0.3,
+}
