@@ -13,8 +13,8 @@ from pathlib import Path
 import ligate
 from benchmarks import common
 from benchmarks.common import MEDIC, NCBI_DEV, NCBI_TEST, NCBI_TRAIN, report
-from ligate.kb.sources import read_source
-from ligate.textfile import open_text
+from ligate.kb.sources import open_source
+from ligate.kb.sources.selection import Selection
 
 CDR_DEV = "bc5cdr/CDR_DevelopmentSet.PubTator.txt.gz"
 # scispaCy stores float16 matrices, which later releases of SciPy refuse.
@@ -59,10 +59,10 @@ def peer(args: argparse.Namespace, task: str) -> dict:
 
 
 def export_for_peers(args: argparse.Namespace) -> list[ligate.Mention]:
-    with open_text(args.data / MEDIC) as file:
+    with open_source(args.data / MEDIC, Selection()) as (_, concepts):
         terms = [
             {"concept_id": c.id, "canonical_name": c.name, "aliases": [a.text for a in c.aliases]}
-            for c in read_source(file)
+            for c in concepts
         ]
     (args.work / "terms.jsonl").write_text("\n".join(map(json.dumps, terms)))
     test = common.read(args, NCBI_TEST)

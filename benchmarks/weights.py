@@ -21,6 +21,7 @@ from ligate.learn.trees import Rows
 from ligate.tools.weights import WEIGHTS
 
 RIDGE = 2e-4
+LEAST = {"support": 0.5}  # which breaks ties that these corpora rarely have
 AGAINST = ("bias", "marks_added", "marks_lost", "obscurity", "species_absent")
 
 
@@ -57,7 +58,7 @@ def fit(parts: list[Rows], names: list[str]) -> dict[str, float]:
 
     start = np.array([WEIGHTS.get(name, 0.0) for name in names])
     # Evidence may not count the wrong way round, however well that would fit these corpora.
-    bounds = [(None, 0) if name in AGAINST else (0, None) for name in names]
+    bounds = [(None, 0) if name in AGAINST else (LEAST.get(name, 0), None) for name in names]
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds)
     return dict(zip(names, best.x.round(1).tolist(), strict=True))
 

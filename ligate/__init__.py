@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ligate.agent.linker import Linker
     from ligate.eval.analysis import evaluate
     from ligate.formats import read_documents
+    from ligate.formats.output import write_documents
     from ligate.kb.build import build_kb
     from ligate.kb.store import KnowledgeBase
     from ligate.learn.encoder import train_encoder
@@ -35,6 +36,7 @@ __all__ = [
     "read_documents",
     "train_encoder",
     "train_generator",
+    "write_documents",
 ]
 
 # These load on first use, so that `import ligate` and `ligate --help` stay quick.
@@ -47,6 +49,7 @@ _LAZY = {
     "read_documents": "ligate.formats",
     "train_encoder": "ligate.learn.encoder",
     "train_generator": "ligate.learn.generator",
+    "write_documents": "ligate.formats.output",
 }
 
 

@@ -1,12 +1,20 @@
-"""Finding a model's files, and the device to run it on."""
+"""Finding a model's files, the device to run it on, and Ligate's own cache."""
 
+import os
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from ligate.errors import InputError
 
 # Weights only as safetensors, and no Python files: nothing that is fetched can run code.
 _FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.safetensors"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "original/*", "consolidated*"]
+
+
+def cache_folder(chosen: str | os.PathLike[str] | None) -> Path:
+    chosen = chosen or os.environ.get("LIGATE_CACHE_DIR")
+    return Path(chosen).expanduser() if chosen else user_cache_path("ligate", appauthor=False)
 
 
 def model_folder(name: str, remedy: str) -> Path:

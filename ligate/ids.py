@@ -1,11 +1,7 @@
 """One spelling for concept ids and for semantic groups."""
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
-
-#: Turns the id field of a corpus into its ids.
-IdSplitter = Callable[[str], tuple[str, ...]]
 
 _PREFIXES = {
     "mesh": "MESH",
@@ -14,10 +10,16 @@ _PREFIXES = {
     "mim": "OMIM",
     "ncbigene": "NCBIGene",
     "ncbi gene": "NCBIGene",
+    "ncbi_gene": "NCBIGene",
     "geneid": "NCBIGene",
     "entrez": "NCBIGene",
     "umls": "UMLS",
     "umls_cui": "UMLS",
+    "sctid": "SNOMEDCT",
+    "snomed": "SNOMEDCT",
+    "snomedct": "SNOMEDCT",
+    "snomed_ct": "SNOMEDCT",
+    "snomedct_us": "SNOMEDCT",
     "hp": "HP",
     "hpo": "HP",
     "doid": "DOID",
@@ -27,8 +29,9 @@ _PREFIXES = {
 _OBO_STYLE = re.compile(r"(?:https?://purl\.obolibrary\.org/obo/)?([A-Za-z]+)_(\d+)")
 _NO_CONCEPT = {"", "-", "-1", "nil", "none", "cui-less", "no_code", "nomap"}
 _SPECIES_NOTE = re.compile(r"\(tax:\d+\)", re.IGNORECASE)
-# The plus in 1.6E+16, an id that a spreadsheet ruined, separates nothing.
-_SEPARATOR = re.compile(r"[|,;]|(?<!\d[Ee])\+")
+_RUINED = r"\d(?:[.,]\d+)?[Ee]\+\d+"
+# Neither the comma nor the plus of 1,6E+16, an id that a spreadsheet ruined, separates anything.
+_ID = re.compile(rf"\s*{_RUINED}|[^|,;+]+")
 
 # The UMLS semantic groups, each with the labels that corpora use for it.
 _GROUP_LABELS = {
@@ -69,8 +72,15 @@ def curie(spelling: str) -> str:
 @lru_cache(maxsize=1 << 16)
 def split_ids(field: str) -> tuple[str, ...]:
     """Split a corpus's id field, leaving out species notes and the marks for "no concept"."""
-    parts = (part.strip() for part in _SEPARATOR.split(_SPECIES_NOTE.sub("", field)))
+    if field == "N+O":  # SPACCC's "NO", for no code, after a merge that took it for a composite
+        return ()
+    parts = (part.strip() for part in _ID.findall(_SPECIES_NOTE.sub("", field)))
     return tuple(dict.fromkeys(part for part in parts if part.lower() not in _NO_CONCEPT))
+
+
+def is_ruined(spelling: str) -> bool:
+    """Whether a spreadsheet has taken an id for a number, and rounded it."""
+    return bool(re.fullmatch(_RUINED, spelling))
 
 
 def group_code(label: str) -> str:

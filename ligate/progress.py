@@ -13,10 +13,12 @@ console: ContextVar["Console | None"] = ContextVar("console", default=None)
 
 
 @contextmanager
-def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def progress(
+    label: str, total: int | None = None, *, is_shown: bool = True
+) -> Iterator[Callable[[int], None]]:
     """Show a bar while the block runs, and give the function that advances it."""
     screen = console.get()
-    if screen is None:
+    if screen is None or not is_shown:
         yield lambda steps: None
         return
     from rich import progress as bars

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from ligate import limits
 from ligate.errors import InputError
 
 Scope = Literal["exact", "narrow", "broad", "related"]
-PREDICTED = "predicted"
+PREDICTED, REVIEWED = "predicted", "reviewed"
 
 
 class Alias(NamedTuple):
@@ -34,7 +35,11 @@ class Concept:
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """A span of a document, in characters with the end excluded. `extra` passes through."""
+    """A span of a document, in characters with the end excluded. `extra` passes through.
+
+    A discontinuous mention has its stretches of text in `parts`. `origin` is private to the
+    format that it was read from, as is a document's.
+    """
 
     start: int
     end: int
@@ -43,6 +48,19 @@ class Mention:
     ids: Sequence[str] = ()
     status: str | None = None
     extra: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+
+    parts: Sequence[tuple[int, int]] = field(default=(), kw_only=True)
+    origin: Any = field(default=None, repr=False, compare=False, kw_only=True)
+
+    @property
+    def spans(self) -> Sequence[tuple[int, int]]:
+        return self.parts or [(self.start, self.end)]
+
+    def read(self, text: str) -> str:
+        """What `text` has at this mention's offsets, with a space between its parts."""
+        if not self.parts:
+            return text[self.start : self.end]
+        return " ".join(text[start:end] for start, end in self.parts)
 
     @property
     def gold(self) -> tuple[str, ...]:
@@ -58,6 +76,12 @@ class Mention:
                 "Count characters from 0, with the end excluded.",
                 where,
             )
+        if self.end - self.start > limits.MENTION:
+            cause = f"the mention at {self.start} has more than {limits.MENTION:,} characters"
+            raise InputError(cause, "Mark a name, or let Ligate find the mentions in it.", where)
+        if self.parts and not all(self.start <= a < b <= self.end for a, b in self.parts):
+            cause = f"the parts of the mention at {self.start} are not spans within it"
+            raise InputError(cause, "Count them from the document's start.", where)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,8 +97,12 @@ class Document:
     extra: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
     passages: Sequence[int] = field(default=(), repr=False, hash=False)
     source: str = field(default="", repr=False, compare=False)
+    origin: Any = field(default=None, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
+        if len(self.text) > limits.DOCUMENT:
+            cause = f"this document has more than {limits.DOCUMENT:,} characters"
+            raise InputError(cause, "Split it into several.", self.where)
         if self.mentions is not None:
             object.__setattr__(self, "mentions", tuple(self.mentions))
             for mention in self.mentions:
@@ -100,6 +128,7 @@ class Link:
     """Ligate's answer for one mention. `ids` is empty where it abstains.
 
     `calibrated` says whether a profile has fitted the confidence to the tools that were used.
+    `negated` is None where that was not assessed.
     """
 
     mention: Mention
@@ -109,6 +138,7 @@ class Link:
     candidates: tuple[Candidate, ...] = field(repr=False)
     evidence: Mapping[str, Any] = field(repr=False, hash=False)
     calibrated: bool = False
+    negated: bool | None = None
 
     @property
     def start(self) -> int:

@@ -57,12 +57,18 @@ class CheapTools:
             found = [each for name, each in query.rankings.items() if name in INPUTS]
             same = tuple(map(id, found))  # a repeated term gets the very same rankings
             if same not in pools:
-                pools[same] = Ranking([*{c.id: c for r in found for c in r.candidates}.values()])
+                pools[same] = Ranking(
+                    [*{c.id: c for r in reversed(found) for c in r.candidates}.values()]
+                )
             query.rankings[POOL] = pools[same]
 
     def rank(self, queries: Sequence[Query]) -> None:
         self.pool(queries)
-        split = self._composites.split(queries) if self._composites else {}
+        split = (
+            self._composites.split(queries, compounds=self.ranker.model.compounds)
+            if self._composites
+            else {}
+        )
         parts = [part for each in split.values() for part in each]
         self.pool(parts)
         ask([self.ranker], [*queries, *parts])

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 from ligate.agent.graph import Agent
 from ligate.agent.intake import Intake
+from ligate.agent.options import Options
 from ligate.agent.walk import Task, Walk
 from ligate.errors import InputError
 from ligate.records import Document, LinkedDocument, Mention
+from ligate.tools.ner import Tagger
 
 Chosen = list[tuple[Mention, str | None]]
 
@@ -24,14 +26,14 @@ def walk_all(
     if isinstance(documents, str):
         raise InputError("expected many documents, not one string", "Use link for one.")
     tools = agent.tools
-    size = _DOCUMENTS
+    size = cohort_size(tools.options)
     if tools.llm:
         tools.llm.start()
-        size = max(size, _DOCUMENTS_PER_REQUEST * tools.options.concurrency)
     if tools.generator:  # their KV caches must all fit
         size = tools.generator.documents_at_once
-    cleaned = (intake.clean(Document(d) if isinstance(d, str) else d) for d in documents)
-    for cohort in _cohorts(cleaned, size):
+    given = (Document(each) if isinstance(each, str) else each for each in documents)
+    cleaned = (intake.clean(_tagged(document, tools.tagger)) for document in given)
+    for cohort in cohorts(cleaned, size):
         chosen = [intake.select(document) for document in cohort]
         walks = agent.run(
             [_task(*pair, "given" in tools.on) for pair in zip(cohort, chosen, strict=True)]
@@ -40,10 +42,20 @@ def walk_all(
         yield from zip(map(_linked, cohort, chosen, walks), walks, strict=True)
         if fatal:
             raise fatal
-    intake.warn()
 
 
-def _cohorts(documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
+def cohort_size(options: Options) -> int:
+    size = _DOCUMENTS * (2 if options.generator else 1)
+    return max(size, _DOCUMENTS_PER_REQUEST * options.concurrency) if options.llm else size
+
+
+def _tagged(document: Document, tagger: Tagger | None) -> Document:
+    if tagger is None or document.mentions is not None:
+        return document
+    return replace(document, mentions=tagger.find(document.text))
+
+
+def cohorts(documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
     cohort: list[Document] = []
     characters = 0
     try:
@@ -64,7 +76,13 @@ def _cohorts(documents: Iterable[Document], size: int) -> Iterator[list[Document
 def _task(document: Document, chosen: Chosen, with_candidates: bool) -> Task:
     """Only spans, groups and candidates go into the graph, so no tool can see a gold id."""
     spans = [
-        [m.start, m.end, group, _candidates(m, document) if with_candidates else []]
+        [
+            m.start,
+            m.end,
+            group,
+            _candidates(m, document) if with_candidates else [],
+            [*map(list, m.parts)],
+        ]
         for m, group in chosen
     ]
     given = document.mentions is not None

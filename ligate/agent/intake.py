@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from ligate.agent.options import Options
 from ligate.errors import InputError
+from ligate.formats.offsets import same_text
 from ligate.ids import group_code
 from ligate.kb.store import KnowledgeBase
-from ligate.records import Document, Mention
+from ligate.records import PREDICTED, Document, Mention
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +21,7 @@ class Intake:
         self._groups = kb.groups
         self._several_groups = len(kb.manifest["group_sets"]) > 1
         self._types = {kind.casefold() for kind in options.types}
+        self._keeps_reviewed = options.keep_reviewed
         self._type_map = {k.casefold(): group_code(v) for k, v in options.type_map.items()}
         if unknown := sorted(set(self._type_map.values()) - kb.groups) if kb.groups else []:
             cause = f"--type-map names a group that the KB lacks: {', '.join(unknown)}"
@@ -35,19 +37,23 @@ class Intake:
             return document
         mentions = []
         for mention in document.mentions:
-            span = document.text[mention.start : mention.end]
-            if mention.text not in ("", span):
+            span = mention.read(document.text)
+            if mention.text and not same_text(mention.text, span):
                 self._mismatches += 1
                 self._first_mismatch = (
                     self._first_mismatch or f"{document.where}: {mention.text!r} for {span!r}"
                 )
             mentions.append(mention if mention.text == span else replace(mention, text=span))
-        return replace(document, mentions=mentions)
+        return (
+            document if mentions == [*document.mentions] else replace(document, mentions=mentions)
+        )
 
     def select(self, document: Document) -> list[tuple[Mention, str | None]]:
         """The mentions to handle, each with the group that its search keeps to."""
         mentions = document.mentions or ()
         self._has_raw_text = self._has_raw_text or document.mentions is None
+        if self._keeps_reviewed:
+            mentions = [m for m in mentions if m.status in (None, PREDICTED)]
         if self._types:
             self._seen_types.update(mention.type or "(no type)" for mention in mentions)
             mentions = [m for m in mentions if (m.type or "").casefold() in self._types]

@@ -114,3 +114,4 @@ class Linker:
             said = (link.evidence["tools"].values() for link in linked.links)
             self.failures += sum(any("error" in each for each in tools) for tools in said)
             yield linked
+        intake.warn()

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from platformdirs import user_cache_path
-
 from ligate.errors import InputError
+from ligate.hub import cache_folder
 from ligate.longbel.recipe import parse_views
 from ligate.textfile import StrPath
 
@@ -56,6 +55,9 @@ class Options:
     profile: StrPath | None = None
     types: Sequence[str] = ()
     type_map: Mapping[str, str] = field(default_factory=dict)
+    keep_reviewed: bool = False
+    nested: bool = False
+    ner: StrPath | None = None
     species: Sequence[str] = ()
     tools: Sequence["str | Tool"] = ()
     preset: str | None = None
@@ -126,6 +128,8 @@ class Options:
             raise InputError("--max-cost needs the model's prices", remedy)
         if self.min_confidence and self.min_precision is not None:
             raise InputError("--min-precision chooses the threshold", "Leave out --min-confidence.")
+        if self.nested and self.ner:
+            raise InputError("a token classifier finds no nested mentions", "Leave out --nested.")
         if self.preset and self.tools:
             raise InputError("a --preset chooses its own tools", "Leave out --tools.")
         if not self.llm and (
@@ -150,6 +154,9 @@ class Options:
             raise InputError(cause, f"It must be {expected}.")
 
     @property
+    def has_budget(self) -> bool:
+        return (self.max_calls, self.max_tokens, self.max_cost) != (None, None, None)
+
+    @property
     def cache(self) -> Path:
-        chosen = self.cache_dir or os.environ.get("LIGATE_CACHE_DIR")
-        return Path(chosen).expanduser() if chosen else user_cache_path("ligate", appauthor=False)
+        return cache_folder(self.cache_dir)

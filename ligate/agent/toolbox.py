@@ -30,6 +30,7 @@ from ligate.tools.examples import Examples
 from ligate.tools.given import Given
 from ligate.tools.judge import Judge
 from ligate.tools.memory import Recall
+from ligate.tools.ner import Tagger
 from ligate.tools.plugin import Plugin
 from ligate.tools.species import chosen_species
 
@@ -65,6 +66,7 @@ class Toolbox:
         self.on = switched_on(options, self.encoder, self._plugins, has_profile=learning)
         profile = Profile.open(options.profile, kb) if options.profile else None
         self.generator = _generator(kb, options)
+        self.tagger = Tagger(str(options.ner), options.device) if options.ner else None
         self.llm = _llm(options, dry_run=dry_run)
         fitted = Fitted.read(profile, self.on) if profile and "ranker" in self.on else Fitted()
         self._assemble(profile, fitted, _context_encoder(profile, options) if profile else None)
@@ -106,7 +108,7 @@ class Toolbox:
             profile=learned,
             examples=self.examples if learned else None,
         )
-        self.detector = Detector(self.cheap.indexes)
+        self.detector = Detector(self.cheap.indexes, nested=options.nested)
         self.recall = Recall() if "memory" in self.on else None
         self._extras: list[Tool] = [Given(kb)] if "given" in self.on else []
         self._extras += [plugin for plugin in self._plugins if not plugin.costly]

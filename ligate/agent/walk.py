@@ -11,6 +11,7 @@ from ligate.records import Document, Link, Mention
 from ligate.text import SYMBOL_LENGTH, cased_key
 from ligate.tools.abbreviations import expand, find_abbreviations
 from ligate.tools.contract import FUSED, Memory, Query, Ranking
+from ligate.tools.negation import negated
 from ligate.tools.ranker import reminded
 from ligate.tools.species import SpeciesCues
 
@@ -23,7 +24,7 @@ class Task(TypedDict):
     id: str
     text: str
     passages: list[int]
-    #: Each mention to link, as its start, end, group and given candidates; None to find them.
+    #: Each mention to link, as its start, end, group, given candidates and parts; None to find.
     mentions: list[list[Any]] | None
 
 
@@ -33,7 +34,7 @@ class Walk:
     def __init__(self, task: Task, tools: Toolbox) -> None:
         self._tools = tools
         text, spans = task["text"], task["mentions"]
-        marked = [Mention(start, end, text[start:end]) for start, end, *_ in spans or ()]
+        marked = [_mention(text, start, end, parts) for start, end, _, _, parts in spans or ()]
         defined = find_abbreviations(text, marked) if "abbreviations" in tools.on else {}
         if spans is None:
             marked = tools.detector.find(text, defined)
@@ -44,6 +45,7 @@ class Walk:
         )
         only = tools.species[0] if len(tools.options.species) == 1 else ""
         cues = SpeciesCues(text) if any(tools.kb.names.species) and not only else None
+        self._negated = negated(text, document.mentions or ())
         self._memory = Memory()
         self._links: list[Link] = []
         self._judged: dict[tuple[Any, ...], tuple[Mention, dict[str, Ranking]]] = {}
@@ -147,6 +149,7 @@ class Walk:
             verdict.candidates,
             self._evidence(query, verdict.decided_by),
             calibrated=tools.arbiter.calibration is not None,
+            negated=self._negated[len(self._links)],
         )
 
     def _evidence(self, query: Query, decider: str) -> dict[str, Any]:
@@ -158,8 +161,16 @@ class Walk:
         if self._judged and (earlier := self._judged.get(self._identity(query))):
             evidence["judged_at"] = earlier[0].start
         said = query.rankings
+        if exact := said["ranker"].notes.get("exact"):
+            evidence["exact"] = exact
         evidence["tools"] = {name: _summary(said[name]) for name in self._tools.on if name in said}
         return evidence
+
+
+def _mention(text: str, start: int, end: int, parts: list[list[int]]) -> Mention:
+    spans = tuple((first, last) for first, last in parts)
+    written = " ".join(text[first:last] for first, last in spans) or text[start:end]
+    return Mention(start, end, written, parts=spans)
 
 
 def _above(link: Link, threshold: float) -> Link:

@@ -32,6 +32,11 @@ class _Commands(click.Group):
                 return super().invoke(context)
         except BrokenPipeError:
             raise  # click ends quietly, as `ligate link … | head` expects
+        except KeyboardInterrupt as stop:
+            click.echo(
+                printable("\n".join(["Stopped.", *getattr(stop, "__notes__", ())])), err=True
+            )
+            context.exit(1)
         except (LigateError, OSError) as error:
             lines = [f"Error: {error}", *getattr(error, "__notes__", ())]
             click.echo(printable("\n".join(lines)), err=True)
@@ -47,7 +52,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Link mentions in biomedical documents to concepts in a knowledge base.
 
-    Exit status: 0 done; 2 bad input or options; 3 finished, but some calls failed; 1 other.
+    Exit status: 0 done; 2 bad input or options; 3 done, but documents or calls failed; 1 other.
     """
     logger = logging.getLogger("ligate")
     logger.handlers, logger.propagate = [_Messages()], False

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ligate.cli.options import benchmark_flags, given, linker_flags, stacked
+from ligate.cli.options import benchmark_flags, given, linker_flags, stacked, table_flags
 from ligate.cli.running import FAILED_CALLS, dry_run_flag, estimate, run, running
 from ligate.errors import InputError
 from ligate.eval.protocols import PROTOCOLS
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ligate.eval.study import Study
 
 _OUTPUTS = ("json_file", "report")
-_STUDY = ("benchmark", "data", "split", "train", "protocol", "detect")
+_STUDY = ("benchmark", "data", "split", "train", "protocol", "detect", "reading")
 
 
 def _result_flags(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -31,7 +31,7 @@ def _result_flags(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--json", "json_file", metavar="FILE", help="Also write every figure here."),
         click.option("--report", metavar="FILE", help="Also write an .html page or .md tables."),
     ]
-    return benchmark_flags(stacked(flags, command))
+    return benchmark_flags(table_flags(stacked(flags, command)))
 
 
 def _sweeps(context: click.Context, option: click.Parameter, values: Sequence[str]) -> object:
@@ -109,7 +109,7 @@ def _study(corpora: Sequence[str], flags: dict[str, Any]) -> "Study":
 
 
 def _is_table_of_predictions(path: str) -> bool:
-    from ligate.formats.mentions import has_predictions
+    from ligate.formats.predictions import has_predictions
     from ligate.textfile import open_text
 
     if not os.path.isfile(path):
@@ -119,7 +119,8 @@ def _is_table_of_predictions(path: str) -> bool:
 
 
 def _link_and_score(study: "Study", out: str | None, outputs: list[str | None]) -> None:
-    from ligate.formats.jsonl import write_jsonl
+    from ligate.formats.answers import answered
+    from ligate.formats.jsonl import JsonlWriter
     from ligate.formats.output import open_output
 
     assert study.kb
@@ -130,7 +131,7 @@ def _link_and_score(study: "Study", out: str | None, outputs: list[str | None]) 
         for linked in run(linker, study.to_link()):
             links.append(linked)
             if kept:
-                write_jsonl(linked, kept, with_gold=True)
+                JsonlWriter(kept).write(answered(linked, with_gold=True))
         result, rows, scorer = study.score_links(links)
         publish(result | {"usage": asdict(linker.usage), "failures": linker.failures}, rows, scorer)
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import ligate
-from ligate.cli.options import ENCODERS, benchmark_flags, linker_flags
+from ligate.cli.options import ENCODERS, benchmark_flags, given, linker_flags, table_flags
 from ligate.cli.running import FAILED_CALLS, opened, report_usage
 from ligate.text import printable
 
@@ -17,13 +17,23 @@ from ligate.text import printable
 @click.option("--out", required=True, metavar="KB", help="The folder to write.")
 @click.option("--encoder", default="sapbert", show_default=True, metavar="NAME", help=ENCODERS)
 @click.option("--device", metavar="D", help="cpu, cuda, mps... A GPU when there is one.")
-def index(sources: tuple[str, ...], out: str, encoder: str, device: str | None) -> None:
-    """Build a KB from vocabulary files.
+@click.option("--under", metavar="ID,...", help="Keep only these concepts and those below them.")
+@click.option("--languages", metavar="L,...", help="UMLS (ENG by default) and SNOMED CT (all).")
+@click.option("--vocabularies", metavar="SAB,...", help="UMLS: the sources whose names are kept.")
+@click.option(
+    "--semantic-types", metavar="T,...", help="UMLS and SNOMED CT: types, tags or groups."
+)
+@click.option("--preset", type=click.Choice(["st21pv"]), help="UMLS: the subset of MedMentions.")
+@click.option("--sheet", metavar="NAME", help="The sheet of an Excel file.")
+@click.option("--refresh", is_flag=True, help="Download the sources again, for a new release.")
+@click.option("--cache-dir", metavar="FOLDER", help="Where downloads are kept.")
+def index(sources: tuple[str, ...], out: str, **flags: Any) -> None:
+    """Build a KB from vocabularies.
 
-    A SOURCE is OBO, CTD's TSV, NCBI gene_info, id||name lines, or a CSV, TSV or JSONL term list,
-    gzipped or not, or the word hpo.
+    A SOURCE is a file (OBO, MeSH XML, CTD's TSV, gene_info, a term list), a folder of UMLS or
+    SNOMED CT, a URL, or one of hpo, hpo-latest, medic, mesh, mondo and ncbi-gene:SPECIES.
     """
-    kb = ligate.build_kb(sources, out, encoder=encoder, device=device)
+    kb = ligate.build_kb(sources, out, **given(flags))
     groups = f" Groups: {', '.join(sorted(kb.groups)[:20])}." if kb.groups else ""
     summary = f"Indexed {len(kb):,} concepts with {len(kb.names):,} names in {out}.{groups}"
     click.echo(printable(summary), err=True)
@@ -33,6 +43,7 @@ def index(sources: tuple[str, ...], out: str, encoder: str, device: str | None) 
 @click.argument("corpora", metavar="CORPUS...", nargs=-1)
 @click.option("--out", required=True, metavar="PROFILE", help="The folder to write.")
 @benchmark_flags
+@table_flags
 @linker_flags
 def learn(corpora: tuple[str, ...], out: str, benchmark: str | None, **flags: Any) -> None:
     """Learn a profile from annotated documents, or from a benchmark's train and dev splits."""
@@ -40,11 +51,11 @@ def learn(corpora: tuple[str, ...], out: str, benchmark: str | None, **flags: An
     from ligate.learn.corpus import annotated
     from ligate.learn.profile import store_profile
 
-    data, splits = flags.pop("data"), flags.pop("split")
+    data, splits, reading = map(flags.pop, ("data", "split", "reading"))
     if bool(corpora) == bool(benchmark):
         raise click.UsageError("Give either a CORPUS or a --benchmark.")
     kb, options = opened(flags)
-    documents = ligate.read_documents(*corpora)
+    documents = ligate.read_documents(*corpora, **reading)
     if benchmark:
         named = Benchmark(benchmark, data)
         splits = splits.split(",") if splits else ["train", *named.splits(["dev"])]

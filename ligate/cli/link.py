@@ -1,65 +1,88 @@
 """`ligate link` and `ligate lookup`."""
 
+import sys
 from typing import Any
 
 import click
 
-import ligate
-from ligate.cli.options import linker_flags
-from ligate.cli.running import dry_run_flag, estimate, opened, run, running
-from ligate.records import LinkedDocument
-
-_format_flag = click.option(
-    "--format",
-    "form",
-    type=click.Choice(["jsonl", "table"]),
-    help="By default --out's suffix decides; without it, a table for a terminal, else JSONL.",
-)
+from ligate.cli.options import linker_flags, table_flags
+from ligate.cli.running import FAILED_CALLS, dry_run_flag, estimate, opened, report_usage, running
+from ligate.records import Document, LinkedDocument
+from ligate.suffixes import SUFFIXES
+from ligate.text import printable
 
 
 @click.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-@click.option("--out", metavar="FILE", help="A .jsonl file, or .txt for the table.")
-@_format_flag
+@click.option("--out", metavar="FILE", help="Its suffix chooses the format: .jsonl, .csv, .xlsx...")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice([*SUFFIXES]),
+    help="Overrides --out's suffix. Without either, a table for a terminal, else JSONL.",
+)
+@click.option(
+    "--on-error",
+    type=click.Choice(["stop", "skip"]),
+    help="What a bad document does. It stops a local run by default, and is skipped on Ray.",
+)
+@click.option("--resume", is_flag=True, help="Finish a run that was cut short.")
+@click.option("--workers", metavar="N", type=click.IntRange(1), help="Processes, or Ray's actors.")
+@click.option("--engine", type=click.Choice(["local", "ray"]), help="With ray, --out is a folder.")
 @dry_run_flag
+@table_flags
 @linker_flags
-def link(
-    inputs: tuple[str, ...], out: str | None, form: str | None, dry_run: bool, **flags: Any
-) -> None:
+def link(inputs: tuple[str, ...], engine: str | None, on_error: str | None, **flags: Any) -> None:
     """Link the mentions in documents.
 
-    An INPUT is plain text, JSONL, PubTator or BioC XML, a folder of such files, or - for standard
-    input. Where a document comes without mentions, Ligate finds them.
+    An INPUT is a file (text, JSONL, PubTator, BioC, brat, PubMed's XML, a table), a folder of
+    them, or - for standard input. Where a document comes without mentions, Ligate finds them.
     """
-    from ligate.formats import input_files
-    from ligate.formats.output import WRITERS, open_output, output_format
+    from ligate.batch import cluster, job
+    from ligate.formats import input_files, read_documents
 
-    files = input_files(inputs)
-    documents = ligate.read_documents(*files)
-    write = WRITERS[form or output_format(out)]
+    own = {name: flags.pop(name) for name in ("out", "form", "resume", "workers", "reading")}
+    files, dry_run = input_files(inputs), flags.pop("dry_run")
+    skip = on_error == "skip" if on_error else engine == "ray"
+    kb, options = opened(flags)
     if dry_run:
-        estimate(*opened(flags), documents)
+        ignore = (lambda error, content: None) if skip else None
+        estimate(kb, options, read_documents(*files, on_error=ignore, **own["reading"]))
         return
-    with running(*opened(flags)) as linker, open_output(out, files) as stream:
-        # Results that scroll past show the progress themselves, and a bar would garble them.
-        for linked in linker.stream(documents) if stream.isatty() else run(linker, documents):
-            write(linked, stream)
+    tally, run = job.Tally(), cluster.run if engine == "ray" else job.run
+    try:
+        run(job.Job(files=files, kb=kb, options=options, skip=skip, **own), tally)
+    finally:
+        if options.llm:
+            report_usage(tally.usage)
+    if tally.rejected:
+        message = f"{tally.rejected:,} bad document(s) are in {tally.rejects}, with the reasons."
+        click.echo(printable(message), err=True)
+    if count := tally.failures or tally.usage.failures:
+        click.echo(f"A tool failed on {count:,} mention(s); their evidence says why.", err=True)
+    if count or tally.rejected:
+        sys.exit(FAILED_CALLS)
 
 
 @click.command()
 @click.argument("term")
 @click.option("--type", "kind", metavar="TYPE", help="Keep the search to this semantic group.")
-@_format_flag
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "table"]),
+    help="By default, a table for a terminal.",
+)
 @linker_flags
 def lookup(term: str, kind: str | None, form: str | None, **flags: Any) -> None:
     """Rank the concepts for one term."""
-    from ligate.formats.output import WRITERS, open_output, output_format
-    from ligate.formats.table import write_candidates
+    from ligate.formats.output import open_output, output_format, write_documents
+    from ligate.formats.terminal import write_candidates
 
     with running(*opened(flags)) as linker, open_output(None, []) as stream:
         found = linker.lookup(term, kind)
-        if (form or output_format(None)) == "table":
+        if output_format(None, form) == "table":
             write_candidates(found, stream)
         else:
-            document = ligate.Document(term, [found.mention], "term")
-            WRITERS["jsonl"](LinkedDocument(document, (found,)), stream)
+            linked = LinkedDocument(Document(term, [found.mention], "term"), (found,))
+            write_documents([linked], "-", "jsonl")

@@ -1,7 +1,7 @@
 """The flags that `link`, `lookup`, `eval` and `learn` share: one for each field of `Options`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce
+from functools import partial, reduce, wraps
 from typing import Any
 
 import click
@@ -68,6 +68,9 @@ _CORPUS_FLAGS: list[Decorator] = [
 _LINKER_FLAGS: list[Decorator] = [
     _flag("--profile", "FOLDER", "A folder from `learn`."),
     _flag("--context-encoder", "NAME", "The encoder of examples' contexts (minilm), or none."),
+    _flag("--keep-reviewed", None, "Leave the mentions that were reviewed alone.", is_flag=True),
+    _flag("--nested", None, "In raw text, also find names within longer ones.", is_flag=True),
+    _flag("--ner", "MODEL", "In raw text, find mentions with this token classifier."),
     _flag("--species", "NAME,...", "Keep to these species: names or NCBI Taxonomy ids."),
     _flag("--tools", "NAME,...", "The built-in tools to use, and your own as module:Class."),
     _flag("--preset", None, "Run one paper's pipeline."),
@@ -117,6 +120,24 @@ def corpus_flags(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def linker_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     return stacked([*_CORPUS_FLAGS, *_LINKER_FLAGS], command)
+
+
+def table_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The flags that say how a table is read. The command gets them as one `reading`."""
+    flags = [
+        click.option("--sheet", metavar="NAME", help="The sheet of an Excel file."),
+        click.option("--text-column", metavar="NAME", help="A table's column of texts to search."),
+        click.option("--term-column", metavar="NAME", help="... or of terms; 1 without a header."),
+        click.option("--id-column", metavar="NAME", help="A table's column of documents' ids."),
+        click.option("--texts", metavar="FOLDER", help="The texts of a table of mentions."),
+    ]
+
+    @wraps(command)
+    def with_reading(**values: Any) -> Any:
+        names = ("sheet", "text_column", "term_column", "id_column", "texts")
+        return command(reading=given({name: values.pop(name) for name in names}), **values)
+
+    return stacked(flags, with_reading)
 
 
 def benchmark_flags(command: Callable[..., Any]) -> Callable[..., Any]:

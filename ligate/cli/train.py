@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import ligate
-from ligate.cli.options import corpus_flags, flag, given
+from ligate.cli.options import corpus_flags, flag, given, table_flags
 from ligate.learn.recipe import EncoderRecipe
 from ligate.longbel.recipe import CHOICES, Recipe
 from ligate.text import printable
@@ -26,6 +26,7 @@ def train() -> None:
 @click.option(
     "--dev", multiple=True, metavar="CORPUS", help="Chooses the best epoch; else a tenth."
 )
+@table_flags
 @corpus_flags
 @_flag("--model", "NAME", "A causal language model's name or folder.")
 @_flag("--preset", None, "The paper's layout, memory and settings.")
@@ -40,15 +41,20 @@ def train() -> None:
 @_flag("--window", "N", "The most tokens in a prompt and its answer.", type=int)
 @_flag("--seed", "N", "Seeds the order of the documents.", type=int)
 def generator(
-    corpora: tuple[str, ...], out: str, dev: tuple[str, ...], kb: str, **flags: Any
+    corpora: tuple[str, ...],
+    out: str,
+    dev: tuple[str, ...],
+    kb: str,
+    reading: dict[str, Any],
+    **flags: Any,
 ) -> None:
     """Fine-tune a LongBEL generator. Repeat the command to resume a run that was cut short."""
     from ligate.formats import input_files
 
     if not kb:
         raise click.UsageError("Missing option '--kb'.")
-    documents = ligate.read_documents(*input_files(corpora))
-    held_out = ligate.read_documents(*input_files(dev)) if dev else None
+    documents = ligate.read_documents(*input_files(corpora), **reading)
+    held_out = ligate.read_documents(*input_files(dev), **reading) if dev else None
     best = ligate.train_generator(documents, kb, out, dev=held_out, **given(flags))
     recall = f", with a dev Recall@1 of {best['dev_recall']:.1%}" if "dev_recall" in best else ""
     click.echo(printable(f"Saved epoch {best['epoch']} in {out}{recall}."), err=True)
@@ -57,6 +63,7 @@ def generator(
 @train.command()
 @click.argument("corpora", metavar="[CORPUS]...", nargs=-1)
 @click.option("--out", required=True, metavar="FOLDER", help="The model to write.")
+@table_flags
 @corpus_flags
 @_encoder_flag("--model", "NAME", "The encoder to start from, as for `index --encoder`.")
 @_encoder_flag("--pairs", "N", "The most pairs of names to train on.", type=int)
@@ -64,11 +71,13 @@ def generator(
 @_encoder_flag("--batch-size", "N", "Pairs in each step.", type=int)
 @_encoder_flag("--learning-rate", "RATE", "The peak of a linear schedule.", type=float)
 @_encoder_flag("--seed", "N", "Seeds the choice and the order of the pairs.", type=int)
-def encoder(corpora: tuple[str, ...], out: str, kb: str, **flags: Any) -> None:
+def encoder(
+    corpora: tuple[str, ...], out: str, kb: str, reading: dict[str, Any], **flags: Any
+) -> None:
     """Align an encoder to a KB's synonyms and to annotated mentions. Repeat to resume."""
     if not kb:
         raise click.UsageError("Missing option '--kb'.")
-    documents = ligate.read_documents(*corpora) if corpora else None
+    documents = ligate.read_documents(*corpora, **reading) if corpora else None
     ligate.train_encoder(kb, out, documents, **given(flags))
     click.echo(
         printable(f"Saved the encoder. Use it with `ligate index --encoder {out}`."), err=True

@@ -1,22 +1,18 @@
 """Public benchmarks by name. All that is particular to one stands in benchmarks.toml."""
 
-import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from ligate.agent.options import Options
 from ligate.errors import InputError
-from ligate.formats import read_file
-from ligate.formats.brat import read_brat
-from ligate.formats.mentions import read_mention_table
-from ligate.ids import split_ids
+from ligate.formats import read_documents
+from ligate.formats.predictions import read_mention_table
 from ligate.kb.store import KnowledgeBase
-from ligate.records import Document, Mention
+from ligate.records import Document
 from ligate.textfile import StrPath, open_text, read_text
 
 _KNOWN = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -64,11 +60,19 @@ class Benchmark:
 
     def read(self, split: str) -> list[Document]:
         files, id_list = self._require(split)
-        documents = [document for file in files for document in self._read(file)]
+        documents = [*read_documents(*files, texts=self._texts(files[0]))]
         if id_list:
             listed = set(read_text(id_list).split())
             documents = [document for document in documents if document.id in listed]
-        return [*_articles(documents)] if self._facts.get("articles") else documents
+        return documents
+
+    def _texts(self, file: Path) -> Path | None:
+        """The folder of the texts, if the file is a table of mentions: that of its first."""
+        if ".tsv" not in file.suffixes:
+            return None
+        with open_text(file) as table:
+            name = next(read_mention_table(table)).document
+        return next((path.parent for path in self._all_files if path.name == f"{name}.txt"), None)
 
     @cached_property
     def _all_files(self) -> list[Path]:
@@ -101,47 +105,3 @@ class Benchmark:
         here = ", ".join(self.splits(("train", "dev", "test"))) or "none"
         cause = f"the {split} split of {self.name} is not here{looked}; the splits found are {here}"
         raise InputError(cause, self._offer, str(self._folder))
-
-    def _split_ids(self, field: str) -> tuple[str, ...]:
-        for pattern, replacement in self._facts.get("id_rewrites", ()):
-            field = re.sub(pattern, replacement, field)
-        return split_ids(field)
-
-    def _read(self, path: Path) -> Iterable[Document]:
-        if ".ann" in path.suffixes:
-            return [read_brat(path, self._split_ids)]
-        return (
-            self._read_table(path) if ".tsv" in path.suffixes else read_file(path, self._split_ids)
-        )
-
-    def _read_table(self, path: Path) -> Iterator[Document]:
-        """Read a table of mentions, whose texts are files named after their documents."""
-        texts = {file.stem: file for file in self._all_files if file.suffix == ".txt"}
-        with open_text(path) as file:
-            rows = sorted(read_mention_table(file, self._split_ids), key=lambda row: row.document)
-        for name, group in groupby(rows, key=lambda row: row.document):
-            own = [*group]
-            if name not in texts:
-                raise file.error(
-                    own[0].line, f"the text {name}.txt is not below --data", self._offer
-                )
-            text = read_text(texts[name])
-            mentions = [
-                Mention(row.start, row.end, row.text, row.type, row.gold or ()) for row in own
-            ]
-            for row, mention in zip(own, mentions, strict=True):
-                mention.check(text, file.at(row.line))
-            yield Document(text, mentions, name, source=str(texts[name]))
-
-
-def _articles(records: Iterable[Document]) -> Iterator[Document]:
-    for name, group in groupby(records, key=lambda record: record.id):
-        passages, starts, mentions = [*group], [0], []
-        for passage in passages:
-            at = starts[-1]
-            mentions += [
-                replace(m, start=at + m.start, end=at + m.end) for m in passage.mentions or ()
-            ]
-            starts.append(at + len(passage.text) + 1)
-        text = "\n".join(passage.text for passage in passages)
-        yield Document(text, mentions, name, passages=starts[1:-1], source=passages[0].source)

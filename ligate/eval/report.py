@@ -11,7 +11,7 @@ from ligate.eval.analysis import CUTOFFS
 from ligate.eval.runs import Row
 from ligate.eval.scoring import Ruling, Scorer
 from ligate.eval.summary import Result, provenance_table, tables
-from ligate.formats.table import write_figures
+from ligate.formats.terminal import write_figures
 from ligate.text import Context
 
 _LISTED = {"terminal": 10, "file": 500}

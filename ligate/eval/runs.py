@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ligate.errors import InputError
-from ligate.formats.mentions import MentionRow, mention_row, read_mention_table
+from ligate.formats.predictions import MentionRow, mention_row, read_mention_table
 from ligate.records import PREDICTED, Document, LinkedDocument
 from ligate.textfile import StrPath, TextFile, open_text
 
@@ -59,7 +59,7 @@ def rows_of_links(run: Iterable[LinkedDocument]) -> list[Row]:
 
 def rows_of_gold(documents: Iterable[Document]) -> list[Row]:
     return [
-        Row(d.id, unit, m.start, m.end, d.text[m.start : m.end], m.type, m.gold, passage=d.text)
+        Row(d.id, unit, m.start, m.end, m.read(d.text), m.type, m.gold, passage=d.text)
         for unit, d in enumerate(documents)
         for m in d.mentions or ()
     ]

@@ -33,6 +33,7 @@ class Study:
     train: Sequence[str] = ()
     protocol: str = "any"
     detect: bool = False
+    reading: Mapping[str, Any] = field(default_factory=dict)
     kb_name: str | None = None
     flags: Mapping[str, Any] = field(default_factory=dict)
 
@@ -59,7 +60,11 @@ class Study:
 
     @cached_property
     def documents(self) -> list[Document]:
-        return self._named.read(self.split) if self._named else [*read_documents(*self.files)]
+        return (
+            self._named.read(self.split)
+            if self._named
+            else [*read_documents(*self.files, **self.reading)]
+        )
 
     def to_link(self) -> list[Document]:
         return (
@@ -132,7 +137,7 @@ class Study:
             return Training.of(
                 ((e.context.mention, e.ids) for e in self._profile.examples()), scorer
             )
-        documents = [*read_documents(*self.train)]
+        documents = [*read_documents(*self.train, **self.reading)]
         if self._named and not self.train and self.split != "train":
             documents = [
                 d for split in self._named.splits(["train"]) for d in self._named.read(split)

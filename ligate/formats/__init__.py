@@ -5,33 +5,48 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from ligate import limits
 from ligate.errors import InputError
-from ligate.formats.bioc import read_bioc
-from ligate.formats.jsonl import read_jsonl
+from ligate.formats.bioc_xml import read_bioc_xml
+from ligate.formats.brat import read_brat
+from ligate.formats.json_files import read_json
+from ligate.formats.pubmed import read_pubmed
 from ligate.formats.pubtator import read_pubtator
-from ligate.ids import IdSplitter, split_ids
+from ligate.formats.reading import Read, Reading, Rejected
+from ligate.formats.rows import is_table, read_table
 from ligate.records import Document
 from ligate.textfile import StrPath, TextFile, open_text
 
-_ANNOTATION = re.compile(r"^\S+\t\d+\t\d+\t|<annotation\b", re.MULTILINE)
+_ANNOTATION = re.compile(r'^\S+\t\d+\t\d+\t|<annotation\b|"locations"|"entities"', re.MULTILINE)
 _PUBTATOR = re.compile(r"[^|\s]+\|[ta]\||\S+\t\d+\t\d+\t")
+_XML = re.compile(r"<\?xml|<!DOCTYPE (?:collection|Pubmed)|<collection\b|<PubmedArticleSet\b")
+_LITTER = ("Thumbs.db", "desktop.ini")
 
 
-def read_documents(*paths: StrPath) -> Iterator[Document]:
-    """Lazily read plain text, JSONL, PubTator or BioC XML from files, folders or `-`."""
+def read_documents(
+    *paths: StrPath, on_error: Callable[[InputError, Any], None] | None = None, **options: Any
+) -> Iterator[Document]:
+    """Lazily read files, folders or `-`, in any format of docs/formats.md, with its options.
+
+    A bad document raises `InputError`, or is handed to `on_error` with its content and skipped.
+    """
+    reading = Reading(**options)
+    if reading.text_column and reading.term_column:
+        raise InputError("a table has either texts or terms", "Name only one of the two columns.")
     for path in input_files(paths):
-        yield from read_file(path)
-
-
-def read_file(path: StrPath, split: IdSplitter = split_ids) -> Iterator[Document]:
-    """Read one file, with `split` for the id fields of PubTator and BioC."""
-    with open_text(path) as file:
-        yield from _documents(file, split)
+        for read in _read_file(path, reading):
+            if isinstance(read, Document):
+                yield read
+            elif on_error:
+                on_error(*read)
+            else:
+                raise read.error
 
 
 def input_files(paths: Iterable[StrPath]) -> list[str]:
-    """List the files behind some paths: a folder gives all but its hidden files, by name."""
+    """List the files behind some paths. A folder gives its documents, by name."""
     files: list[str] = []
     for path in (os.fspath(each) for each in paths):
         if path != "-" and not os.path.exists(path):
@@ -39,41 +54,53 @@ def input_files(paths: Iterable[StrPath]) -> list[str]:
         if not os.path.isdir(path):
             files.append(path)
             continue
-        inside = sorted(
-            file.as_posix()
-            for file in Path(path).rglob("*")
-            if file.is_file() and not any(p.startswith(".") for p in file.relative_to(path).parts)
-        )
+        inside = {file for file in Path(path).rglob("*") if _is_document(file, Path(path))}
+        inside -= {file.with_suffix(".txt") for file in inside if file.suffix == ".ann"}
         if not inside:
             raise InputError("the folder has no files", "Check the path.", path)
-        files += inside
+        files += sorted(file.as_posix() for file in inside)
     return files
 
 
-def _documents(file: TextFile, split: IdSplitter) -> Iterator[Document]:
+def _is_document(file: Path, folder: Path) -> bool:
+    """Not so a hidden file, Office's lock on an open one, or brat's settings."""
+    is_hidden = any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+    return file.is_file() and not is_hidden and file.suffix != ".conf" and file.name not in _LITTER
+
+
+def _read_file(path: str, reading: Reading) -> Iterator[Read]:
+    try:
+        if path.endswith(".ann"):
+            yield read_brat(Path(path))
+        else:
+            with open_text(path) as file:
+                yield from _documents(file, reading)
+    except InputError as error:
+        yield Rejected(error)
+
+
+def _documents(file: TextFile, reading: Reading) -> Iterator[Read]:
     # The suffix only matters where the first line is too broken to tell the format.
     start = file.head.lstrip()
-    if re.match(r"<\?xml|<!DOCTYPE collection|<collection\b", start):
-        return _standoff(read_bioc, file, split)
+    if _XML.match(start) or file.has_suffix(".xml"):
+        return read_pubmed(file) if "<PubmedArticleSet" in start else _standoff(read_bioc_xml, file)
     if _PUBTATOR.match(start):
-        return _standoff(read_pubtator, file, split)
+        return _standoff(read_pubtator, file)
     if re.match(r'(\[\s*)?\{\s*"', start) or file.has_suffix(".jsonl", ".ndjson", ".json"):
-        return read_jsonl(file)
+        return _standoff(read_json, file)
+    if is_table(file, reading):
+        return read_table(file, reading)
     if file.has_suffix(".pubtator") or re.search(r"^[^|\s]+\|a\|", start, re.MULTILINE):
-        return _standoff(read_pubtator, file, split)
-    return _standoff(read_bioc, file, split) if file.has_suffix(".xml") else _read_plain(file)
-
-
-def _standoff(
-    reader: Callable[[TextFile, IdSplitter], Iterator[Document]], file: TextFile, split: IdSplitter
-) -> Iterator[Document]:
-    """These formats cannot say "no mentions". Where a file marks none, they are to be found."""
-    is_annotated = bool(_ANNOTATION.search(file.head))
-    for document in reader(file, split):
-        is_annotated = is_annotated or bool(document.mentions)
-        yield document if is_annotated else replace(document, mentions=None)
-
-
-def _read_plain(file: TextFile) -> Iterator[Document]:
+        return _standoff(read_pubtator, file)
     name = Path(file.name.removesuffix(".gz")).stem.strip("<>")
-    yield Document("".join(file.raw_lines()), id=name, source=file.name)
+    return iter([Document(file.read(limits.DOCUMENT), id=name, source=file.name)])
+
+
+def _standoff(reader: Callable[[TextFile], Iterator[Read]], file: TextFile) -> Iterator[Read]:
+    """PubTator and BioC cannot say "no mentions". Where a file marks none, they are to be found."""
+    is_annotated = bool(_ANNOTATION.search(file.head))
+    for read in reader(file):
+        if isinstance(read, Document) and read.origin:
+            is_annotated = is_annotated or bool(read.mentions)
+            read = read if is_annotated else replace(read, mentions=None)
+        yield read

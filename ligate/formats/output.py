@@ -2,33 +2,98 @@
 
 import io
 import os
+import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Protocol, TextIO
 
 from ligate.errors import InputError
-from ligate.formats.jsonl import write_jsonl
-from ligate.formats.table import write_table
-from ligate.records import LinkedDocument
+from ligate.formats.answers import answered
+from ligate.formats.bioc import BiocJsonWriter
+from ligate.formats.bioc_xml import BiocXmlWriter
+from ligate.formats.brat import BratWriter
+from ligate.formats.jsonl import JsonlWriter
+from ligate.formats.page import PageWriter
+from ligate.formats.pubtator import PubtatorWriter
+from ligate.formats.sheets import CsvSheet, ExcelSheet, ParquetSheet, TableWriter
+from ligate.formats.sssom import SssomWriter
+from ligate.formats.terminal import TerminalWriter
+from ligate.records import Document, LinkedDocument
+from ligate.suffixes import SUFFIXES
+from ligate.textfile import StrPath
 
-WRITERS: dict[str, Callable[[LinkedDocument, TextIO], None]] = {
-    "jsonl": write_jsonl,
-    "table": write_table,
+
+class Writer(Protocol):
+    def write(self, document: Document) -> None: ...
+    def close(self) -> None: ...
+
+
+_OF_STREAMS: dict[str, Callable[[TextIO], Writer]] = {
+    "jsonl": JsonlWriter,
+    "table": TerminalWriter,
+    "pubtator": PubtatorWriter,
+    "bioc": BiocXmlWriter,
+    "bioc-json": BiocJsonWriter,
+    "csv": lambda stream: TableWriter(CsvSheet(stream, ",")),
+    "tsv": lambda stream: TableWriter(CsvSheet(stream, "\t")),
+    "sssom": SssomWriter,
+    "html": PageWriter,
 }
-_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", "": "jsonl", ".txt": "table"}
+_OF_PATHS: dict[str, Callable[[Path], Writer]] = {
+    "excel": lambda path: TableWriter(ExcelSheet(path)),
+    "parquet": lambda path: TableWriter(ParquetSheet(path)),
+    "brat": BratWriter,
+}
 
 
-def output_format(path: str | None) -> str:
+def write_documents(
+    documents: Iterable[LinkedDocument | Document], out: StrPath, format: str | None = None
+) -> None:
+    """Write linked documents in the format that is named, or that the suffix of `out` implies."""
+    with open_writer(os.fspath(out), format, []) as writer:
+        for each in documents:
+            writer.write(answered(each) if isinstance(each, LinkedDocument) else each)
+
+
+def output_format(path: str | None, wanted: str | None = None) -> str:
     """Follow the suffix. Without a file, a terminal gets the table and a pipe gets JSONL."""
-    if path in (None, "-"):
-        return "table" if sys.stdout.isatty() else "jsonl"
-    suffix = Path(path or "").suffix.lower()
-    if suffix not in _SUFFIXES:
-        remedy = "End the name in .jsonl, or in .txt for the table."
-        raise InputError(f"Ligate does not write {suffix} files", remedy, path or "")
-    return _SUFFIXES[suffix]
+    if wanted and wanted not in SUFFIXES:
+        raise InputError(f"there is no format {wanted!r}", f"Choose from {', '.join(SUFFIXES)}.")
+    if wanted or path in (None, "-"):
+        return wanted or ("table" if sys.stdout.isatty() else "jsonl")
+    name = Path(path or "").name.lower()
+    fitting = [(len(s), form) for form, own in SUFFIXES.items() for s in own if name.endswith(s)]
+    if Path(name).suffix and not fitting:
+        remedy = f"End the name in {', '.join(own[0] for own in SUFFIXES.values())}."
+        raise InputError(f"Ligate does not write {Path(name).suffix} files", remedy, path or "")
+    return max(fitting, default=(0, "jsonl"))[1]
+
+
+@contextmanager
+def open_writer(path: str | None, wanted: str | None, inputs: Sequence[str]) -> Iterator[Writer]:
+    """A run that fails still closes its format properly, around the documents that it finished."""
+    form = output_format(path, wanted)
+    if form in _OF_STREAMS:
+        with open_output(path, inputs) as stream, _closing(_OF_STREAMS[form](stream)) as writer:
+            yield writer
+    elif path is None or path == "-":
+        raise InputError(f"{form} cannot go to standard output", "Name a place with --out.")
+    else:
+        with (
+            _replacing(path, inputs, is_folder=form == "brat") as partial,
+            _closing(_OF_PATHS[form](partial)) as writer,
+        ):
+            yield writer
+
+
+@contextmanager
+def _closing(writer: Writer) -> Iterator[Writer]:
+    try:
+        yield writer
+    finally:
+        writer.close()
 
 
 @contextmanager
@@ -36,35 +101,65 @@ def open_output(path: str | None, inputs: Sequence[str]) -> Iterator[TextIO]:
     """Open a file, or standard output. A run that fails never replaces an existing file."""
     if path is None or path == "-":
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
         yield sys.stdout
-        return
-    target = Path(path)
-    if target.exists() and any(each != "-" and target.samefile(each) for each in inputs):
-        raise InputError("this is also an input", "Choose another name for the output.", path)
-    if target.exists() and not target.is_file():  # a device or a pipe cannot be renamed over
-        with _create(target, path) as stream:
+    elif os.path.exists(path) and not os.path.isfile(path):  # a pipe cannot be renamed over
+        with _writable(path), _text(Path(path)) as stream:
             yield stream
-        return
-    target = target.resolve()
+    else:
+        with _replacing(path, inputs) as partial, _text(partial) as stream:
+            yield stream
+
+
+def check_not_input(path: StrPath, inputs: Sequence[str]) -> None:
+    """A brat file's text is an input too."""
+    texts = [name.removesuffix("ann") + "txt" for name in inputs if name.endswith(".ann")]
+    files = (name for name in (*inputs, *texts) if os.path.exists(name))
+    if os.path.exists(path) and any(os.path.samefile(path, name) for name in files):
+        raise InputError("this is also an input", "Choose another name for the output.", str(path))
+
+
+@contextmanager
+def _replacing(path: str, inputs: Sequence[str], *, is_folder: bool = False) -> Iterator[Path]:
+    target = Path(path).resolve()
     partial = target.with_name(f"{target.name}.partial")
-    stream = _create(partial, path)
-    try:
-        with stream:
-            yield stream
-    except BaseException as error:
-        if not partial.stat().st_size:
-            partial.unlink()
+    for each in (path, partial):
+        check_not_input(each, inputs)
+    if target.exists() and (
+        not target.is_dir() or any(target.iterdir()) if is_folder else target.is_dir()
+    ):
+        cause = "this exists and is not an empty folder" if is_folder else "this is a folder"
+        raise InputError(cause, "Choose another name for the output.", path)
+    with _writable(path):
+        if is_folder:
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
         else:
-            kept = partial if target.exists() else partial.replace(target)
+            partial.write_bytes(b"")
+            if target.exists():
+                target.open("ab").close()  # on Windows, a spreadsheet that has it open locks it
+    try:
+        yield partial
+    except BaseException as error:
+        if is_folder or partial.stat().st_size:
+            kept = partial if is_folder or target.exists() else partial.replace(target)
             error.add_note(f"The run is not complete. What it finished is in {kept}.")
+        else:
+            partial.unlink()
         raise
+    if is_folder and target.exists():
+        target.rmdir()
     os.replace(partial, target)
 
 
-def _create(file: Path, name: str) -> TextIO:
+def _text(file: Path) -> TextIO:
+    return file.open("w", encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+@contextmanager
+def _writable(name: str) -> Iterator[None]:
     try:
-        return file.open("w", encoding="utf-8", errors="backslashreplace", newline="\n")
-    except OSError as error:
+        yield
+    except (PermissionError, FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
         cause = f"cannot write this file ({error.strerror})"
         raise InputError(cause, "Choose a file in a folder that you can write to.", name) from None

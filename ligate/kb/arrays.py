@@ -1,18 +1,18 @@
 """What the stored indexes share: mapped arrays, and lists of lists laid end to end."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
 
-def mapped(path: Path | str) -> NDArray:  # type: ignore[type-arg]
+def mapped(path: Path | str) -> NDArray[Any]:
     """Map a stored array as a plain ndarray, which indexes much faster than a memmap."""
     return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
 

@@ -1,51 +1,39 @@
-"""Building a KB folder from a stream of concepts."""
+"""Building a KB folder from vocabularies."""
 
-import hashlib
 import logging
-import sqlite3
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from importlib.util import find_spec
-from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ligate.errors import InputError
+from ligate.hub import cache_folder
 from ligate.kb import encoder as encoders
+from ligate.kb.downloads import download, is_remote
 from ligate.kb.encoder import Encoder
-from ligate.kb.folder import KB, Manifest, new_database, writing
-from ligate.kb.grams import write_grams
-from ligate.kb.names import FACTS, SCOPES
-from ligate.kb.sources import read_source, release_of
+from ligate.kb.folder import KB, check_replaceable, new_database, writing
+from ligate.kb.indexing import write_index
+from ligate.kb.names import UNDETECTED
+from ligate.kb.sources import open_source
 from ligate.kb.sources.entries import Entry, Obsolete
-from ligate.kb.store import SCHEMA, KnowledgeBase, concept_from_json, concept_to_json
-from ligate.kb.vectors import SHARD_ROWS, write_vectors
-from ligate.kb.words import WordWriter
+from ligate.kb.sources.selection import Selection
+from ligate.kb.store import KnowledgeBase
 from ligate.progress import progress
-from ligate.records import Alias, Concept
-from ligate.text import SYMBOL_LENGTH, cased_key, fold, stems
-from ligate.textfile import StrPath, open_text
-from ligate.words import fingerprint
+from ligate.textfile import StrPath
 
 logger = logging.getLogger(__name__)
 
 HPO = "hpo"
-_SCOPE_ORDER = {scope: position for position, scope in enumerate(SCOPES)}
-_MOST_ROOTS = 5
-_STAGING = "CREATE TABLE staged (id, record); CREATE TABLE retired (id, target);"
-_COUNT_CHILDREN = "SELECT number, count(*) FROM children JOIN concepts USING (id) GROUP BY id"
-_RESOLVE_RETIRED = """
-    WITH RECURSIVE chain (id, target) AS (
-        SELECT id, target FROM staging.retired
-        UNION SELECT chain.id, next.target FROM chain JOIN staging.retired next
-            ON next.id = chain.target
+
+# HPO's other branches hold words such as "severe" and "left", which are no findings.
+_NO_PHENOTYPES = """
+    WITH RECURSIVE phenotypes (id) AS (
+        SELECT 'HP:0000118' UNION SELECT child FROM children JOIN phenotypes USING (id)
     )
-    INSERT OR IGNORE INTO alt_ids
-    SELECT chain.id, concepts.id FROM chain JOIN concepts ON concepts.id = chain.target
-    UNION SELECT chain.id, alt_ids.concept FROM chain JOIN alt_ids ON alt_ids.id = chain.target
+    SELECT number FROM concepts WHERE id LIKE 'HP:%' AND (id NOT IN phenotypes OR id = 'HP:0000118')
 """
 
 
@@ -55,14 +43,25 @@ def build_kb(
     *,
     encoder: str = encoders.DEFAULT,
     device: str | None = None,
+    cache_dir: StrPath | None = None,
+    refresh: bool = False,
+    **selection: Any,
 ) -> KnowledgeBase:
-    """Index vocabulary files (or `"hpo"`) into the folder `out`, and open it."""
+    """Index vocabularies into the folder `out`, and open it. The options are `ligate index`'s."""
+    chosen = Selection(**selection)
     paths = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
-    files = [hpo_file() if path == HPO else path for path in paths]
+    check_replaceable(Path(out), KB)
+    files = [file for path in paths for file in _files(path, cache_folder(cache_dir), refresh)]
     model = None if encoder == encoders.NONE else Encoder(encoder, device)
     with writing(Path(out), KB) as (folder, manifest):
         manifest["sources"] = []
-        manifest |= write_index(folder, _entries(files, manifest["sources"]), model)
+        entries = _entries(files, chosen, manifest["sources"])
+        manifest |= write_index(
+            folder, entries, model, chosen.under, folder.with_suffix(".vectors")
+        )
+        if {HPO, "hpo-latest"} & {*paths} and not chosen.under:
+            with closing(new_database(folder / "concepts.sqlite", "")) as database:
+                np.save(folder / UNDETECTED, [n for (n,) in database.execute(_NO_PHENOTYPES)])
     group_sets = manifest["group_sets"]
     if [] in group_sets and len(group_sets) > 1:
         logger.warning(
@@ -70,6 +69,14 @@ def build_kb(
             "will not find them. To change that, give their term list a group column."
         )
     return KnowledgeBase.open(out)
+
+
+def _files(source: StrPath, cache: Path, refresh: bool) -> Sequence[StrPath]:
+    if source == HPO:
+        return [hpo_file()]
+    if isinstance(source, str) and is_remote(source):
+        return download(source, cache, refresh=refresh)
+    return [source]
 
 
 def hpo_file() -> Path:
@@ -80,167 +87,21 @@ def hpo_file() -> Path:
     return Path(package.origin).parent / "data" / "hp.obo"
 
 
-def _entries(files: Sequence[StrPath], described: list[dict[str, str]]) -> Iterator[Entry]:
+def _entries(
+    files: Sequence[StrPath], selection: Selection, described: list[dict[str, str]]
+) -> Iterator[Entry]:
     for path in files:
-        with open_text(path) as file, progress(f"Reading {Path(file.name).name}") as advance:
-            described.append({"file": Path(file.name).name, "release": release_of(file)})
+        name = Path(path).name
+        with (
+            open_source(path, selection) as (release, entries),
+            progress(f"Reading {name}") as tick,
+        ):
+            described.append({"file": name, "release": release})
             empty = True
-            for entry in read_source(file):
+            for entry in entries:
                 empty = empty and isinstance(entry, Obsolete)
-                advance(1)
+                tick(1)
                 yield entry
             if empty:
-                raise file.error(1, "the file holds no concepts", "Check that it is whole.")
-
-
-def write_index(folder: Path, entries: Iterable[Entry], encoder: Encoder | None) -> Manifest:
-    """Write the tables and the name indexes into `folder`, and give their part of a manifest."""
-    # The encoder loads first, so that a missing model stops the build before the long part.
-    manifest: Manifest = {"encoder": encoder.record() if encoder else None}
-    staging = folder / "staging.sqlite"
-    with closing(new_database(staging, _STAGING)) as staged:
-        for entry in entries:
-            if isinstance(entry, Obsolete):
-                staged.execute("INSERT INTO retired VALUES (?, ?)", entry)
-            else:
-                staged.execute(
-                    "INSERT INTO staged VALUES (?, ?)", (entry.id, concept_to_json(entry))
-                )
-        staged.commit()
-    with closing(new_database(folder / "concepts.sqlite", SCHEMA)) as database:
-        database.execute("ATTACH ? AS staging", [str(staging)])
-        manifest |= _write_concepts(folder, database)
-        database.execute(_RESOLVE_RETIRED)
-        database.commit()
-        # Only the concepts' own prefixes, or a gene that is missing could pass for HGNC's number.
-        ids = database.execute("SELECT id FROM concepts")
-        manifest["prefixes"] = sorted({i.partition(":")[0] for (i,) in ids if ":" in i})
-        with progress("Indexing names", 2 * manifest["names"]) as advance:
-
-            def folded() -> Iterator[list[str]]:
-                for texts in _name_chunks(database, 50_000):
-                    yield [*map(stems, texts)]
-                    advance(len(texts))
-
-            write_grams(folder / "names", folded)
-        if encoder:
-            shards = _name_chunks(database, SHARD_ROWS)
-            write_vectors(
-                folder / "names", (encoder.encode_many(s, "Encoding names") for s in shards)
-            )
-    staging.unlink()
-    return manifest
-
-
-def _name_chunks(database: sqlite3.Connection, size: int) -> Iterator[list[str]]:
-    rows = database.execute("SELECT text FROM names ORDER BY row")
-    while chunk := rows.fetchmany(size):
-        yield [text for (text,) in chunk]
-
-
-def _write_concepts(folder: Path, database: sqlite3.Connection) -> Manifest:
-    """Number the concepts in the order of their ids, so that a tie in any index breaks by id."""
-    owners, scopes, facts, digest = array("i"), array("b"), array("i"), hashlib.sha256()
-    group_sets: dict[tuple[str, ...], int] = {}
-    species: dict[str, int] = {}
-    words = WordWriter()
-    [(total,)] = database.execute("SELECT count(DISTINCT id) FROM staging.staged")
-    staged = database.execute("SELECT id, record FROM staging.staged ORDER BY id, rowid")
-    with progress("Storing concepts", total) as advance:
-        for number, (_, rows) in enumerate(groupby(staged, key=lambda row: row[0])):
-            concept = _merge([concept_from_json(record) for _, record in rows])
-            record, names = concept_to_json(concept), dict(_names(concept))
-            digest.update(record.encode())
-            _insert(database, number, concept, record, enumerate(names, len(owners)))
-            facts.extend(
-                (
-                    len(owners),
-                    len(names),
-                    group_sets.setdefault(tuple(sorted(concept.groups)), len(group_sets)),
-                    species.setdefault(concept.species, len(species)),
-                    fingerprint("".join(concept.types[:1])) >> 33,
-                    len(concept.alt_ids),
-                    len(concept.parents),
-                    0,
-                )
-            )
-            owners.extend([number] * len(names))
-            scopes.extend(map(_SCOPE_ORDER.__getitem__, names.values()))
-            words.add(names, concept.definition)
-            advance(1)
-    if not owners:
-        raise InputError("no concept has a name with a letter or a digit", "Check the name column.")
-    table = np.frombuffer(facts, FACTS)
-    for number, children in database.execute(_COUNT_CHILDREN):
-        table["children"][number] = children
-    np.save(folder / "concepts.facts.npy", table)
-    np.save(folder / "names.owners.npy", np.asarray(owners))
-    np.save(folder / "names.scopes.npy", np.asarray(scopes))
-    words.save(folder, np.asarray(owners))
-    return {
-        "concepts": total,
-        "names": len(owners),
-        "group_sets": [list(groups) for groups in group_sets],
-        "species": [*species],
-        "roots": _roots(database, table),
-        "vocabulary_hash": digest.hexdigest(),
-    }
-
-
-def _roots(database: sqlite3.Connection, facts: np.ndarray) -> list[str]:  # type: ignore[type-arg]
-    """The tops of the hierarchy, where the vocabulary is one, and has but a few of them."""
-    tops = np.flatnonzero((facts["parents"] == 0) & (facts["children"] > 0))
-    if 2 * (facts["parents"] > 0).sum() <= len(facts) or len(tops) > _MOST_ROOTS:
-        return []
-    query = "SELECT id FROM concepts WHERE number = ?"
-    return [database.execute(query, [number]).fetchone()[0] for number in tops.tolist()]
-
-
-def _insert(
-    database: sqlite3.Connection,
-    number: int,
-    concept: Concept,
-    record: str,
-    names: Iterable[tuple[int, str]],
-) -> None:
-    row = number, concept.id, concept.name, record
-    database.execute("INSERT INTO concepts VALUES (?, ?, ?, ?)", row)
-    database.executemany("INSERT INTO names VALUES (?, ?, ?)", [(n, number, t) for n, t in names])
-    for table, ids in (("alt_ids", concept.alt_ids), ("children", concept.parents)):
-        if ids:
-            pairs = [(other, concept.id) for other in ids]
-            database.executemany(f"INSERT INTO {table} VALUES (?, ?)", pairs)
-
-
-def _merge(records: list[Concept]) -> Concept:
-    """Join the records of one id. The first gives the name; later names become aliases."""
-
-    def union(field: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(value for each in records for value in getattr(each, field)))
-
-    first = records[0]
-    aliases = [alias for each in records for alias in (Alias(each.name), *each.aliases)]
-    strongest: dict[str, Alias] = {}
-    for alias in sorted(aliases, key=lambda alias: _SCOPE_ORDER[alias.scope]):
-        strongest.setdefault(alias.text, alias)
-    return replace(
-        first,
-        aliases=tuple(alias for alias in strongest.values() if alias.text != first.name),
-        alt_ids=tuple(other for other in union("alt_ids") if other != first.id),
-        definition=next((each.definition for each in records if each.definition), ""),
-        types=union("types"),
-        groups=union("groups"),
-        parents=union("parents"),
-        species=next((each.species for each in records if each.species), ""),
-    )
-
-
-def _names(concept: Concept) -> Iterator[tuple[str, str]]:
-    """Yield (text, scope) for each name that a search could tell from the others."""
-    seen = {""}
-    for text, scope in [(concept.name, "name"), *concept.aliases]:
-        cased = cased_key(text)
-        form = cased if len(cased) <= SYMBOL_LENGTH else fold(text)
-        if form not in seen:
-            seen.add(form)
-            yield text, scope
+                remedy = "Check that it is whole, and that no filter leaves everything out."
+                raise InputError("the file holds no concepts", remedy, f"{path}:1")

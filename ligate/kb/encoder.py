@@ -1,7 +1,7 @@
 """Sentence-transformers encoders for names and for contexts."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ from cachetools import LRUCache
 from ligate.errors import InputError
 from ligate.hub import model_folder, pick_device
 from ligate.kb.arrays import Floats
-from ligate.progress import progress
 
 NONE = "none"
 DEFAULT = "sapbert"
@@ -23,7 +22,8 @@ MODELS = {
 }
 _SAPBERT_TOKENS = 25
 _PROBE = "chronic kidney disease"
-_STEP = 1024
+_STEP = 2500
+_CPU_TOKENS, _GPU_TOKENS, _LEAST_ROWS = 1024, 16_384, 4
 _CACHED = 30_000
 
 
@@ -56,15 +56,14 @@ class Encoder:
                 self._recent.update(known)
         return np.array([known[text] for text in lowered])
 
-    def encode_many(self, texts: Sequence[str], label: str) -> Floats:
-        """Encode with a progress bar, texts of like length together."""
+    def encode_many(self, texts: Sequence[str], advance: Callable[[int], None]) -> Floats:
+        """Encode texts of like length together, and report each step."""
         order = np.argsort([len(text) for text in texts], kind="stable")
         vectors = np.empty((len(texts), self.model.get_embedding_dimension()), np.float32)
-        with progress(label, len(texts)) as advance:
-            for start in range(0, len(texts), _STEP):
-                rows = order[start : start + _STEP]
-                vectors[rows] = self.encode([texts[row] for row in rows])
-                advance(len(rows))
+        for start in range(0, len(texts), _STEP):
+            rows = order[start : start + _STEP]
+            vectors[rows] = self.encode([texts[row] for row in rows])
+            advance(len(rows))
         return vectors
 
     @cached_property
@@ -97,11 +96,26 @@ def same_model(one: dict[str, Any] | None, other: dict[str, Any] | None) -> bool
 
 
 def _encode(model: Any, texts: Sequence[str]) -> Floats:
-    lowered = [text.lower() for text in texts]
-    vectors = model.encode(
-        lowered, batch_size=64, normalize_embeddings=True, show_progress_bar=False
-    )
-    return np.asarray(vectors, np.float32)
+    """Encode without padding. On a CPU, a text's vector then does not depend on its batch."""
+    import torch
+
+    tokens = model.tokenizer([*texts], truncation=True, max_length=model.max_seq_length)
+    lengths = np.array([len(each) for each in tokens["input_ids"]])
+    vectors = np.empty((len(texts), model.get_embedding_dimension()), np.float32)
+    with torch.inference_mode():
+        for length in np.unique(lengths).tolist():
+            alike = np.flatnonzero(lengths == length)
+            most = (_CPU_TOKENS if model.device.type == "cpu" else _GPU_TOKENS) // length + 1
+            for rows in np.array_split(alike, -(-len(alike) // most)):
+                # A product of only a few rows takes another path, which rounds differently.
+                filled = np.resize(rows, max(len(rows), _LEAST_ROWS))
+                batch = {
+                    name: torch.tensor([values[row] for row in filled], device=model.device)
+                    for name, values in tokens.items()
+                }
+                found = model.eval()(batch)["sentence_embedding"][: len(rows)].float().cpu()
+                vectors[rows] = torch.nn.functional.normalize(found).numpy()
+    return vectors
 
 
 def _load(folder: Path, name: str, device: str) -> Any:

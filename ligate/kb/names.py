@@ -25,6 +25,9 @@ FACTS = np.dtype(
     + [(name, np.int32) for name in ("alt_ids", "parents", "children")]
 )
 
+#: The file, if a KB has it, of the concepts that are never looked for in raw text.
+UNDETECTED = "concepts.undetected.npy"
+
 _WEIGHTS = np.array([*SCOPES.values()])
 _NAMES = """SELECT row, id, name, text FROM names JOIN concepts ON concepts.number = names.concept
     WHERE row IN (SELECT value FROM json_each(?))"""
@@ -74,6 +77,19 @@ class NameIndex:
             return None
         mask: Mask = (member[self.facts["groups"]] & allowed[self.facts["species"]])[self.owners]
         return mask
+
+    @cached_property
+    def detectable(self) -> Mask | None:
+        """Mark the rows that may be found in raw text."""
+        file, mask = self._stem.with_name(UNDETECTED), self.mask(None)
+        left_out = [*self.numbers(self.roots).values()] if self.roots else []
+        left_out += mapped(file).tolist() if file.exists() else []
+        if not left_out:
+            return mask
+        wanted = np.ones(len(self.facts), bool)
+        wanted[left_out] = False
+        rows: Mask = wanted[self.owners]
+        return rows if mask is None else rows & mask
 
     def numbers(self, ids: Iterable[str]) -> dict[str, int]:
         """The positions in `facts` of those concepts that are here."""

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ligate.errors import InputError
-from ligate.kb.build import write_index
 from ligate.kb.encoder import Encoder
 from ligate.kb.folder import PROFILE, Database, Manifest, new_database, open_manifest
 from ligate.kb.grams import GramIndex, write_grams
+from ligate.kb.indexing import write_index
 from ligate.kb.store import KnowledgeBase
-from ligate.kb.vectors import SHARD_ROWS, VectorIndex, write_vectors
+from ligate.kb.vectors import VectorIndex, write_vectors
+from ligate.progress import progress
 from ligate.records import Alias, Concept
 from ligate.text import Context, fold, key, stems
 from ligate.textfile import StrPath
@@ -78,9 +79,9 @@ def write_profile(
     write_grams(folder / "examples", lambda: [[stems(example.term) for example in examples]])
     if context_encoder:
         texts = [marked(example.context) for example in examples]
-        shards = (texts[start : start + SHARD_ROWS] for start in range(0, len(texts), SHARD_ROWS))
-        vectors = (context_encoder.encode_many(shard, "Encoding contexts") for shard in shards)
-        write_vectors(folder / "examples", vectors)
+        with progress("Encoding contexts", len(texts)) as advance:
+            vectors = context_encoder.encode_many(texts, advance)
+        write_vectors(folder / "examples", lambda: [vectors], len(texts))
     return manifest
 
 

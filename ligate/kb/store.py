@@ -27,7 +27,7 @@ def concept_to_json(concept: Concept) -> str:
 
 
 def concept_from_json(text: str) -> Concept:
-    record = json.loads(text)
+    record = {"name": ""} | json.loads(text)
     record["aliases"] = [Alias(*alias) for alias in record.get("aliases", ())]
     record |= {name: tuple(value) for name, value in record.items() if isinstance(value, list)}
     return Concept(**record)

@@ -1,23 +1,55 @@
-"""Unit vectors in memory-mapped FAISS indexes, in shards so that a build holds one at a time."""
+"""Unit vectors in memory-mapped FAISS indexes, in shards so that a build holds one at a time.
 
-from collections.abc import Iterable, Sequence
+Up to `EXACT_ROWS` they are searched exactly. Beyond that they take six bits a dimension, and a
+search reads only the nearest of their clusters.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ligate.kb.arrays import Floats, Ints, Mask
 
-SHARD_ROWS = 200_000
+EXACT_ROWS = 400_000
+
+_SHARD_ROWS = 1_000_000
+_SAMPLE, _ITERATIONS = 24, 6  # vectors for each cluster, and the passes of k-means over them
+_PROBES, _MOST_PROBES = 24, 256
 
 
-def write_vectors(stem: Path, shards: Iterable[Floats]) -> None:
-    """Store consecutive rows of vectors, a file for each shard."""
+def write_vectors(
+    stem: Path, chunks: Callable[[], Iterable[Floats]], rows: int, *, exact: bool | None = None
+) -> None:
+    """Store consecutive rows of vectors. A compressed index takes two passes over `chunks()`."""
     import faiss
 
-    for number, vectors in enumerate(shards):
-        index = faiss.IndexFlatIP(vectors.shape[1])
-        index.add(vectors)
-        faiss.write_index(index, f"{stem}.{number:04}.faiss")
+    template = (
+        None if (rows <= EXACT_ROWS if exact is None else exact) else _trained(chunks(), rows)
+    )
+    shard, number, done = None, 0, 0
+    for vectors in chunks():
+        if shard is None:
+            shard = faiss.clone_index(template) if template else faiss.IndexFlatIP(vectors.shape[1])
+        shard.add(np.asarray(vectors, np.float32))
+        done += len(vectors)
+        if shard.ntotal >= _SHARD_ROWS or done == rows:
+            faiss.write_index(shard, f"{stem}.{number:04}.faiss")
+            shard, number = None, number + 1
+
+
+def _trained(chunks: Iterable[Floats], rows: int) -> Any:
+    import faiss
+
+    clusters = int(1.5 * math.sqrt(rows))
+    step = max(1, rows // (clusters * _SAMPLE))
+    sample = np.concatenate([np.array(vectors[::step], np.float32) for vectors in chunks])
+    index = faiss.index_factory(sample.shape[1], f"IVF{clusters},SQ6", faiss.METRIC_INNER_PRODUCT)
+    index.cp.niter, index.cp.min_points_per_centroid = _ITERATIONS, 1
+    index.train(sample)
+    return index
 
 
 class VectorIndex:
@@ -33,15 +65,11 @@ class VectorIndex:
         self, queries: Sequence[Floats], k: int, mask: Mask | None
     ) -> list[tuple[Ints, Floats]]:
         """Give each query's `k` nearest rows among `mask`, and their cosines, best first."""
-        import faiss
-
         cosines, rows, first = [], [], 0
+        share = 1.0 if mask is None else np.count_nonzero(mask) / len(mask)
         for shard in self._shards:
-            only = None
-            if mask is not None:
-                bits = np.packbits(mask[first : first + shard.ntotal], bitorder="little")
-                only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
-            scores, found = shard.search(np.array(queries), min(k, shard.ntotal), params=only)
+            own = None if mask is None else mask[first : first + shard.ntotal]
+            scores, found = _search(shard, np.array(queries), k, own, share)
             cosines.append(scores)
             rows.append(np.where(found < 0, -1, found + first))
             first += shard.ntotal
@@ -51,3 +79,23 @@ class VectorIndex:
             best = np.lexsort((found, -scores))[:k]
             results.append((found[best], scores[best]))
         return results
+
+
+def _search(
+    shard: Any, queries: Floats, k: int, mask: Mask | None, share: float
+) -> tuple[Floats, Ints]:
+    import faiss
+
+    is_exact = not hasattr(shard, "nprobe")
+    # A small group has few rows in each cluster, so more clusters are read.
+    probes = min(_MOST_PROBES, round(_PROBES / math.sqrt(share or 1)))
+    settings = faiss.SearchParameters() if is_exact else faiss.SearchParametersIVF(nprobe=probes)
+    if mask is not None:
+        bits = np.packbits(mask, bitorder="little")
+        settings.sel = selector = faiss.IDSelectorBitmap(bits)  # noqa: F841, it must stay alive
+    scores, found = shard.search(queries, min(k, shard.ntotal), params=settings)
+    if is_exact:
+        # A matrix product rounds differently with the size of the batch. This does not.
+        for query, own, rows in zip(queries, scores, found, strict=True):
+            own[:] = np.einsum("ij,j->i", shard.reconstruct_batch(rows.clip(0)), query)
+    return scores, found

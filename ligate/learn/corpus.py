@@ -3,11 +3,13 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from ligate.agent.intake import Intake
 from ligate.agent.options import Options
 from ligate.errors import InputError
+from ligate.ids import is_ruined
 from ligate.kb.profile import Example
 from ligate.kb.store import KnowledgeBase
 from ligate.progress import progress
@@ -47,7 +49,10 @@ class Annotated(NamedTuple):
 
     def plain(self) -> Document:
         """The document to be linked: the same mentions, typed by their groups, without gold."""
-        mentions = [Mention(a.mention.start, a.mention.end, type=a.group) for a in self.annotations]
+        mentions = [
+            Mention(m.start, m.end, type=group, parts=m.parts)
+            for m, _, group, _ in self.annotations
+        ]
         return Document(self.document.text, mentions)
 
 
@@ -55,7 +60,7 @@ def annotated(
     documents: Iterable[Document], kb: KnowledgeBase, options: Options
 ) -> Iterator[Annotated]:
     """Read a corpus, and at its end report the mentions that cannot be learned from."""
-    intake = Intake(kb, options)
+    intake = Intake(kb, replace(options, keep_reviewed=False))
     left_out: Counter[str] = Counter()
     usable = 0
     with progress("Reading documents") as advance:
@@ -84,6 +89,8 @@ def annotated(
 def _flaw(mention: Mention, ids: tuple[str, ...]) -> str:
     if mention.status == PREDICTED:
         return 'with the status "predicted"'
+    if not ids and any(map(is_ruined, mention.gold)):
+        return "with ids that a spreadsheet ruined (like 1.6E+16)"
     if not ids:
         return "with ids that the KB lacks" if mention.gold else "without an id"
     return "" if key(mention.text) else "without a letter or a digit"

@@ -15,6 +15,7 @@ from ligate.kb.encoder import Encoder
 from ligate.kb.profile import Profile, write_profile
 from ligate.kb.store import KnowledgeBase
 from ligate.learn.corpus import Annotated, Annotation
+from ligate.records import REVIEWED
 from ligate.tools.contract import Query
 
 FOLDS = 5
@@ -63,5 +64,5 @@ def trials(tools: Toolbox, corpus: Sequence[Annotated]) -> list[Trial]:
 
 
 def _is_telling(annotation: Annotation) -> bool:
-    """Gold that the KB lacks shows what a wrong answer looks like. A missing id shows nothing."""
-    return bool(annotation.mention.gold)
+    """Gold that the KB lacks shows what a wrong answer looks like. So does a review's "none"."""
+    return bool(annotation.mention.gold) or annotation.mention.status == REVIEWED

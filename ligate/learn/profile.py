@@ -51,7 +51,11 @@ def store_profile(
         fitted = fit(documents, tools, contexts) if "ranker" in tools.on else Fitted()
         if fitted.setups:
             setups = [*map(asdict, fitted.setups)]
-            manifest["fitted"] = {"weights": dict(fitted.model.weights), "setups": setups}
+            manifest["fitted"] = {
+                "weights": dict(fitted.model.weights),
+                "compounds": fitted.model.compounds,
+                "setups": setups,
+            }
         if fitted.model.trees:
             (folder / TREES).write_text(fitted.model.trees.model_to_string(), encoding="utf-8")
     return Learned(len(examples), tools.llm.meter.usage if tools.llm else Usage())

@@ -1,7 +1,7 @@
 """Counting what the LLM was asked, and holding it to a budget."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
 
@@ -26,6 +26,11 @@ class Usage:
     failures: int = 0
     over_budget: int = 0
 
+    def plus(self, other: "Usage", times: int = 1) -> "Usage":
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        sums = (None if a is b is None else (a or 0) + times * (b or 0) for a, b in pairs)
+        return Usage(*sums)  # type: ignore[arg-type]
+
     def __str__(self) -> str:
         cost = "" if self.cost is None else f", cost {self.cost:.4f}"
         return (
@@ -42,6 +47,10 @@ class Budget:
     tokens: int | None = None
     cost: float | None = None
     prices: tuple[float, float] | None = None
+
+    @property
+    def is_limited(self) -> bool:
+        return (self.calls, self.tokens, self.cost) != (None, None, None)
 
     def usage(self, calls: int, prompt: int, completion: int) -> Usage:
         cost = (
@@ -66,6 +75,10 @@ class Meter:
         self.budget, self._lock = budget, threading.Lock()
         self._spent = self._reserved = Spend()
         self._counts = {"cache_hits": 0, "failures": 0, "over_budget": 0}
+
+    def carry_on(self, used: Usage) -> None:
+        """Count from what a job has used so far."""
+        self._spent = Spend(used.calls, used.prompt_tokens, used.completion_tokens)
 
     def reserve(self, most: Spend) -> bool:
         with self._lock:

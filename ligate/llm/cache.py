@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from ligate.errors import LigateError
 from ligate.llm.protocol import Json, Request
 
@@ -35,7 +37,8 @@ class AnswerCache:
             self._database = sqlite3.connect(
                 self._path, timeout=60, check_same_thread=False, isolation_level=None
             )
-            self._database.executescript(_SCHEMA)
+            with FileLock(folder / "answers.lock"):  # SQLite does not wait to change its mode
+                self._database.executescript(_SCHEMA)
         except (OSError, sqlite3.Error) as error:
             raise self._unusable(error) from None
 

@@ -7,8 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ligate.llm.budget import Meter, Spend
+from ligate.llm.budget import Meter, Spend, Usage
 from ligate.llm.cache import AnswerCache, request_key
+from ligate.llm.ledger import Ledger
 from ligate.llm.local import LocalBackend
 from ligate.llm.protocol import (
     Backend,
@@ -78,6 +79,13 @@ class Llm:
         self._fatal: BackendUnusable | None = None
         self._stated_window = self.window
         self._streak, self._rest_until, self._exhausted = 0, 0.0, False
+        #: Set by a job that can be resumed.
+        self.ledger: Ledger | None = None
+
+    def carry_on(self, used: Usage) -> None:
+        """Go on with the budget of a job that has used this much."""
+        self.meter.carry_on(used)
+        self._exhausted = used.over_budget > 0
 
     @property
     def reads_options(self) -> bool:
@@ -146,7 +154,8 @@ class Llm:
         return None if value is None else Answer(value)
 
     def _admit(self, call: _Call, running: list[_Call], advance: Callable[[int], None]) -> None:
-        call.answer = self._cached(call)
+        paid = self.ledger.replay(call.key) if self.ledger else None
+        call.answer = None if paid else self._cached(call)
         if not call.answer and not self._exhausted and not self.meter.reserve(call.most):
             self._finish(running, advance)  # which frees what they set aside and did not use
             self._exhausted = not self.meter.reserve(call.most)
@@ -155,6 +164,11 @@ class Llm:
         elif self._exhausted:
             self.meter.count("over_budget")
             call.answer = Answer(skipped=OVER_BUDGET)
+        elif paid:
+            call.answer = Answer(*paid[0])
+            self.meter.settle(call.most, paid[1])
+            if call.answer.error:
+                self.meter.count("failures")
         elif self._dry_run:
             likely = call.most._replace(completion_tokens=call.most.completion_tokens // 3)
             self.meter.settle(call.most, likely)
@@ -211,7 +225,6 @@ class Llm:
             reply = complete(call.request)
             self._streak = 0
             call.answer = Answer(call.question.check(reply))
-            self._remember(call)
         except (CallFailed, BackendUnusable) as fault:
             call.answer = Answer(error=fault.cause)
             reply = reply or getattr(fault, "reply", None)
@@ -220,6 +233,9 @@ class Llm:
             self._failed(fault, unanswered=bool(spent.calls and not reply))
         finally:
             self.meter.settle(call.most, _spent(call, reply) if reply else spent)
+        if self.ledger and reply and call.answer:
+            self.ledger.record(call.key, call.answer, _spent(call, reply))
+        self._remember(call)
         return None
 
     def _remember(self, call: _Call) -> None:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ligate.kb.arrays import Ints
 from ligate.kb.names import NameIndex
 from ligate.kb.swaps import NOTHING
 from ligate.records import Mention
@@ -84,7 +85,7 @@ class Detector:
         return _Word(plain, sum(words), bool(known.all()), tuple(sorted(swaps)))
 
     def _spans(self, text: str) -> set[Span]:
-        tokens, end = [], 0
+        tokens, end = list[_Token](), 0
         for word in _WORD.finditer(text):
             gap = text[end : word.start()]
             joins = tokens and (gap == " " or _JOINER.fullmatch(gap))
@@ -108,8 +109,8 @@ class Detector:
         return spans | {span for span, bags in phrases if all([next(verdicts) for _ in bags])}  # noqa: C419
 
 
-def _allowed(index: NameIndex, which: np.ndarray, rows: np.ndarray) -> tuple[list[int], list[int]]:  # type: ignore[type-arg]
-    mask = index.mask(None)
+def _allowed(index: NameIndex, which: Ints, rows: Ints) -> tuple[list[int], list[int]]:
+    mask = index.detectable
     kept = slice(None) if mask is None else mask[rows]
     return which[kept].tolist(), rows[kept].tolist()
 

@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ligate.kb.arrays import Floats, Hashes, Ints, owners_of
 from ligate.kb.names import NameIndex
@@ -36,6 +38,7 @@ _OF_NAMESAKES = {
     "examples",
     "named_elsewhere",
 }
+_CUES = "prefix own nearest sentence title named share stated human unstated cues absent".split()
 _ABSENT = Ranking()
 
 
@@ -60,7 +63,7 @@ class Table:
     def best(self, values: Floats) -> Floats:
         most = np.full(len(self.queries), -np.inf)
         np.maximum.at(most, self.case, values)
-        return most[self.case]  # type: ignore[return-value]
+        return most[self.case]
 
     def gap(self, values: Floats, among: Floats) -> Floats:
         """For the rows that `among` marks, how far each is behind the best of them in its case."""
@@ -75,7 +78,7 @@ class Table:
         for owner in (self.document[self.case], term):
             _, cell = np.unique(owner * len(kind) + kind, return_inverse=True)
             sums.append(np.bincount(cell, shares)[cell])
-        return (sums[0] - sums[1]).round(6).clip(0)  # type: ignore[no-any-return]
+        return (sums[0] - sums[1]).round(6).clip(0)
 
 
 class Evidence:
@@ -93,7 +96,7 @@ class Evidence:
                 for value, concept_id in zip(values.tolist(), numbers, strict=True):
                     counts[value] += profile.frequency[concept_id]
 
-    def _kinds(self, concepts: Ints) -> dict[str, Ints]:
+    def _kinds(self, concepts: Ints) -> dict[str, NDArray[Any]]:
         """A namesake has the same own name, as a gene has in another species."""
         facts, keys = self._names.facts[concepts], self._names.words.keys
         return {
@@ -107,7 +110,7 @@ class Evidence:
         documents = {id(query.document): query.document.text for query in queries}
         cues = {n: SpeciesCues(text) for n, text in documents.items()} if any(self._taxa) else {}
         cases: dict[tuple[int, tuple[str, str], str | None, Surroundings], int] = {}
-        firsts, case_of = [], []
+        firsts, case_of = list[Query](), []
         for query in queries:
             at = id(query.document)
             around = cues[at].around(query.mention) if cues else Surroundings()
@@ -141,8 +144,12 @@ class Evidence:
         columns |= {name: np.log1p(facts[name]) for name in ("names", "alt_ids", "children")}
         columns |= _retrieval(table, pools) | _mention(table, terms)
         if cues:
-            around = [(cues[at], surroundings) for at, _, _, surroundings in cases]
-            columns |= self._species(table, around, terms, columns["variant"])
+            placed = [(cues[at], surroundings) for at, _, _, surroundings in cases]
+            columns |= self._species(table, placed, terms, columns["variant"])
+            # A bare term has no text to go by, and the case of a symbol tells its species.
+            is_bare = np.array([q.mention.text == q.document.text for q in firsts])[case]
+            columns["species_unstated"] *= ~is_bare
+            columns["species_own"] += is_bare * columns["own_name"] * columns["same_case"]
             columns |= self._genes(table, columns)
         table.columns = columns
         return table
@@ -182,6 +189,7 @@ class Evidence:
         rows = []
         for case, species in zip(*map(list, np.divmod(cells, len(self._taxa))), strict=True):
             (cues, near), taxon = around[case], self._taxa[species] or "none"
+            meant = near.nearest or cues.main
             named, total = cues.counts[taxon], cues.counts.total()
             rows.append(
                 (
@@ -196,15 +204,12 @@ class Evidence:
                     taxon == HUMAN,
                     taxon == HUMAN and not cues.counts.keys() & self._taxa,
                     min(total, 20),
-                    bool(self._taxa[species])
-                    and bool(near.nearest or cues.main)
-                    and (near.nearest or cues.main) not in self._taxa,
+                    taxon != "none" and meant not in ("", *self._taxa),
                 )
             )
-        names = "prefix own nearest sentence title named share stated human unstated cues absent".split()
-        values = np.array(rows, np.float32).reshape(-1, len(names))[cell].T
+        values = np.array(rows, np.float32).reshape(-1, len(_CUES))[cell].T
         values[0] *= is_variant  # the m of mTOR is no prefix
-        return {f"species_{name}": column for name, column in zip(names, values, strict=True)}
+        return {f"species_{name}": column for name, column in zip(_CUES, values, strict=True)}
 
 
 def _numbers(index: NameIndex, ids: Sequence[str]) -> Ints:
@@ -232,7 +237,7 @@ def _compare(
 
 
 def _retrieval(table: Table, pools: Sequence[Sequence[str]]) -> Columns:
-    columns = {}
+    columns: Columns = {}
     for name in ("lexical", "dense", "examples"):
         if name in table.queries[0].rankings:
             scores: list[float] = []

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ligate.kb.arrays import Floats, Hashes, Ints, owners_of, ranges
+from ligate.kb.arrays import Floats, Hashes, Ints, Mask, owners_of, ranges
 from ligate.kb.names import SCOPES, NameIndex
 from ligate.kb.words import WordIndex
 from ligate.tools.terms import Term
@@ -38,6 +38,7 @@ MEASURES = (
 )
 _EXACT = [*SCOPES].index("exact")
 _VARIANTS = 8
+_CLOSEST = 0.2  # in a short note, a single shared word would give more than a whole abstract does
 
 
 class Pairs(NamedTuple):
@@ -74,7 +75,7 @@ def likeness(index: NameIndex, pairs: Pairs) -> Floats:
     return measures
 
 
-def _spellings(index: NameIndex, terms: Sequence[Term], rows: Ints, term: Ints) -> Floats:
+def _spellings(index: NameIndex, terms: Sequence[Term], rows: Ints, term: Ints) -> Mask:
     keys, scopes = index.words.keys[rows], index.scopes[rows]
     wanted = np.zeros((len(terms), 2 + _VARIANTS, 2), np.uint64)
     for n, each in enumerate(terms):
@@ -93,7 +94,7 @@ def _spellings(index: NameIndex, terms: Sequence[Term], rows: Ints, term: Ints) 
     for line, match in zip(found, matches, strict=False):
         line[name[match]] = True
     found[-1] = index.words.bags[rows] == np.array([each.bag for each in terms], np.uint64)[term]
-    return found  # type: ignore[return-value]
+    return found
 
 
 class _Words:
@@ -139,11 +140,11 @@ class _Words:
         column[distinct] = np.arange(1, len(distinct) + 1)
         return column, column[numbers]  # type: ignore[return-value]
 
-    def _look_up(self, words: Ints, term: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+    def _look_up(self, words: Ints, term: Ints) -> tuple[Floats, Floats, Floats, Mask]:
         cells = term * self._credit.shape[1] + self._term_column[words]
         in_text = self._document[term] * self._in_text.shape[1] + self._text_column[words]
         tables = self._credit.take(cells), self._gain.take(cells), self._in_text.take(in_text)
-        return self._index.weights[words], *tables  # type: ignore[return-value]
+        return self._index.weights[words], *tables
 
     def of_names(self, rows: Ints, term: Ints) -> list[Floats]:
         name, words = self._index.names.gather(rows)
@@ -175,4 +176,4 @@ class _Words:
             for values in (gain, squares * (in_text & (credit == 0)), squares)
         )
         cosines = shared / np.sqrt(norms).clip(1e-6) / self._norms[self._document[term]]
-        return [(known / self._totals[term]).clip(max=1), cosines]
+        return [(known / self._totals[term]).clip(max=1), cosines.clip(max=_CLOSEST)]

@@ -5,6 +5,7 @@ boosted trees learn a correction to that sum, so a small profile changes little.
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,6 +15,7 @@ import numpy as np
 
 from ligate.kb.arrays import Floats
 from ligate.records import Candidate
+from ligate.text import SYMBOL_LENGTH
 from ligate.tools.contract import Query, Ranking
 from ligate.tools.evidence import POOL, Columns, Evidence, Table
 from ligate.tools.weights import WEIGHTS
@@ -22,15 +24,17 @@ from ligate.tools.weights import WEIGHTS
 INPUTS = ("lexical", "dense", "examples", "memory")
 
 _SPECIES_GAPS = [f"species_{cue}" for cue in "own nearest share stated human unstated".split()]
+_SIGNS = re.compile(r"[+<>≤≥]|-(?!\w)")
 _RECALL = 1.5  # log-odds for a concept that a costly tool has chosen earlier in the document
 
 
 @dataclass(frozen=True)
 class Model:
-    """`trees` is a LightGBM booster."""
+    """`trees` is a LightGBM booster. `compounds` is whether "myxedema coma" gets two ids."""
 
     weights: Mapping[str, float]
     trees: Any = None
+    compounds: bool = False
 
 
 DEFAULT = Model(WEIGHTS)
@@ -41,7 +45,7 @@ def weighted(table: Table, weights: Mapping[str, float]) -> Floats:
     for name, weight in weights.items():
         if name in table.columns:
             logits += weight * table.columns[name]
-    return logits  # type: ignore[return-value]
+    return logits
 
 
 def softmax(table: Table, logits: Floats) -> Floats:
@@ -105,8 +109,23 @@ class Ranker:
             for row, chance in zip(order, chances[order].tolist(), strict=True)
         ]
         bounds = table.case.searchsorted(np.arange(len(table.queries) + 1)).tolist()
-        rankings = [Ranking(ranked[a:b]) for a, b in pairwise(bounds)]
+        notes = _exact_names(table, pooled)
+        rankings = [Ranking(ranked[a:b], notes[n]) for n, (a, b) in enumerate(pairwise(bounds))]
         return [rankings[case] for case in table.case_of]
+
+
+def _exact_names(table: Table, pooled: Sequence[Candidate]) -> list[dict[str, str]]:
+    """Note the one concept, if there is but one, that has a term as its name or exact synonym."""
+    columns = table.columns
+    is_exact = columns["synonym"] * np.maximum(
+        columns["same_case_inside"], columns["length"] > SYMBOL_LENGTH
+    )
+    notes: list[dict[str, str]] = [{} for _ in table.queries]
+    for row in np.flatnonzero(is_exact * (table.total(is_exact) == 1)).tolist():
+        match, case = pooled[row], table.case[row]
+        if _SIGNS.findall(table.queries[case].term) == _SIGNS.findall(match.alias):  # as in ER+
+            notes[case]["exact"] = match.id
+    return notes
 
 
 def reminded(ranking: Ranking, query: Query) -> Ranking:

@@ -113,8 +113,12 @@ def test_documents_plan_together_and_a_rerun_is_free(judged, server):
         return call("submit", {"id": shown(request)[1]})
 
     server.script = script
-    documents = [annotated("[MI] and [MI]"), annotated("[p53]"), annotated("[cisplatin]")]
+    documents = [
+        annotated("[MI] and [MI]"),
+        annotated("[copper overload]"),
+        annotated("[cisplatin]"),
+    ]
     runs = [list(judged(policy="planner").stream(documents)) for _ in range(2)]
     assert [len(request["messages"]) for request in server.requests] == [2, 2, 4, 4]
-    assert [first_ids(linked.links) for linked in runs[0]] == [["EX:7"] * 2, ["EX:33"], ["EX:21"]]
+    assert [first_ids(linked.links) for linked in runs[0]] == [["EX:7"] * 2, ["EX:2"], ["EX:21"]]
     assert runs[0] == runs[1]

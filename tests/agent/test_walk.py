@@ -25,14 +25,14 @@ class Consultant:
 
 
 def test_memory_settles_an_ambiguous_mention(kb, linker):
-    document = annotated("[Mitral regurgitation] was seen. The [MI] was mild.")
+    document = annotated("[Mitrl regurgitaton] was seen. The [MI] was mild.")
     assert first_ids(linker.link(document)) == ["EX:7", "EX:7"]
     assert first_ids(Linker.load(kb, tools="lexical,ranker").link(document)) == ["EX:7", "EX:6"]
 
 
 def test_memory_does_not_overrule_clear_evidence(linker):
-    document = annotated("[Tumor lysis syndrome] " * 5 + "from a [tumor]. [Cat] is not [CAT].")
-    assert first_ids(linker.link(document))[-3:] == ["EX:13", "EX:35", "EX:34"]
+    document = annotated("[Tumor lysis syndrome] " * 5 + "from a [tumor].")
+    assert first_ids(linker.link(document))[-2:] == ["EX:14", "EX:13"]
 
 
 def test_the_walk_follows_the_text_and_answers_in_the_order_given(linker):

@@ -24,7 +24,7 @@ def test_index_then_link_writes_the_schema(cli, tmp_path):
     assert mention.pop("evidence")["tools"]["lexical"]["top"][0]["alias"] == "Wilson disease"
     assert mention.pop("confidence") > 0.9
     answer = {"text": "WD", "ids": ["EX:2"], "name": "Wilson disease", "status": "predicted"}
-    assert mention == given | answer
+    assert mention == given | answer | {"calibrated": False, "negated": None}
 
 
 def test_output_is_valid_input(link):
@@ -42,7 +42,7 @@ def test_mentions_of_other_types_pass_through(link):
 
 
 def test_a_duplicate_id_loses_nothing(link):
-    corpus = "1|t|cold\n1|a|\n1\t0\t4\tcold\tDISO\n\n1|t|tumor\n1|a|\n1\t0\t5\ttumor\tDISO\n"
+    corpus = "1|t|cold\n1|a|Achoo.\n1\t0\t4\tcold\tDISO\n\n1|t|tumor\n1|a|\n1\t0\t5\ttumor\tDISO\n"
     documents = parsed(link("-", stdin=corpus).stdout)
     assert [(d["id"], d["mentions"][0]["name"]) for d in documents] == [
         ("1", "Common cold"),
@@ -130,7 +130,7 @@ def test_lookup_as_a_table(cli, kb):
     shown = cli(
         "lookup", "insulin", "--type", "GENE", "--kb", kb.folder, "--format", "table"
     ).stdout
-    assert "insulin: INS, confidence" in shown and "EX:22" not in shown
+    assert "insulin: INS, uncalibrated confidence" in shown and "EX:22" not in shown
 
 
 def test_help_loads_nothing_heavy():

@@ -51,8 +51,10 @@ def test_without_gold_the_changes_are_listed(cli, figures, kb, profile, write, t
 
 
 def test_an_ablation_drops_each_tool(figures, llm_flags, server, profile, write):
-    corpus = annotated("Cystic fibrosis (CF). [CF=EX:3], [sniffles=EX:8], [p53=EX:33]")
-    server.script = lambda request: pick("EX:33" if "EX:33" in shown(request) else "none")
+    corpus = annotated("Cystic fibrosis (CF). [CF=EX:3], [sniffles=EX:8], [MI=EX:6]")
+    server.script = lambda request: pick(
+        next((i for i in ("EX:8", "EX:6") if i in shown(request)[:2]), "none")
+    )
     runs = figures("eval", write("c", jsonl(corpus)), *llm_flags, "--profile", profile, "--ablate")[
         "runs"
     ]
@@ -63,10 +65,11 @@ def test_an_ablation_drops_each_tool(figures, llm_flags, server, profile, write)
     } == {
         "all tools": [],
         "without abbreviations": ["CF"],
-        "without lexical": ["CF", "sniffles", "p53"],
+        "without lexical": ["CF"],
         "without examples": ["sniffles"],
         "without memory": [],
-        "without the LLM": ["p53"],
+        "without composites": [],
+        "without the LLM": ["MI"],
     }
 
 
@@ -76,7 +79,7 @@ def test_a_sweep_gives_accuracy_against_tokens_within_one_budget(
     server.script = lambda request: pick(shown(request)[-1], prompt_tokens=10 * len(shown(request)))
     command = [
         "eval",
-        write("c", jsonl(annotated("[p53=EX:33]"))),
+        write("c", jsonl(annotated("[copper overload=EX:2]"))),
         *llm_flags,
         "--profile",
         profile,

@@ -79,7 +79,8 @@ def test_id_fields(write, field, ids):
     ("content", "message"),
     [
         (" \n", ":1: the file is empty"),
-        (b"PK\3\4\0\0", ":1: this is a binary file"),
+        (b"\x89PNG\0\0", ":1: this is a binary file"),
+        (b"PK\3\4\0\0", ": this is not a whole Excel file"),
         (b"fine\ncaf\xe9\n", ":2: the text is not UTF-8"),
         (JSONL + '{"text": "cut', ":2: this is not valid JSON"),
         (JSONL + "[1]", ":2: this line is not a JSON object"),
@@ -94,7 +95,7 @@ def test_id_fields(write, field, ids):
         ("7|a|Abstract only.\n", ":1: the title line is missing"),
         (BIOC.replace('length="7"', 'length="99"'), ":7: the offsets 6-105 are not a span"),
         (BIOC[:-30], ":8: this is not well-formed XML"),
-        ('<?xml version="1.0"?><PubmedArticleSet/>', ":1: this XML has no BioC"),
+        ('<?xml version="1.0"?><html/>', ":1: this XML has no BioC"),
     ],
 )
 def test_bad_input_names_file_and_line(write, content, message):
@@ -116,7 +117,11 @@ def test_xml_entities_are_not_expanded(write):
         ("ncbi-disease/NCBItestset_corpus.txt", 100, None, 960),
         ("gnormplus/GNormPlus_Test.PubTator", 262, "Gene", 3242),
         ("nlm-gene/test", 100, None, 2729),
-        ("nlm-chem/NLMchem_Test.PubTator.gz", 3428, "Chemical", 11660),
+        ("quaero/test", 15, None, 2204),
+        ("spaccc/merged/test.tsv", 250, None, 9059),
+        ("spaccc/medprocner/medprocner_tsv_train_subtask2.tsv", 250, None, 4857),
+        ("gsc-plus/test.pubtator", 68, None, 1),
+        ("nlm-chem/NLMchem_Test.PubTator.gz", 50, "Chemical", 11660),
     ],
 )
 def test_real_corpora_have_their_published_counts(data, path, documents, kind, with_gold):

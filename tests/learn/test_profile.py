@@ -61,7 +61,7 @@ def test_predictions_are_never_gold(cli, kb, tmp_path):
 
 def test_a_profile_of_another_vocabulary_is_refused(profile, write, tmp_path):
     other = build_kb(write("t.csv", "id,name\nEX:8,Sunburn\n"), tmp_path / "kb", encoder="none")
-    with pytest.raises(InputError, match=r"another vocabulary or release \(terms.tsv\)"):
+    with pytest.raises(InputError, match=r"another vocabulary \(terms.tsv\)"):
         Linker.load(other, profile=profile)
 
 

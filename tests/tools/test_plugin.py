@@ -4,6 +4,7 @@ from examples.ward_shorthand import Shorthand
 from ligate import Candidate, InputError, LigateError, Linker
 from ligate.tools import Ranking, check_tool
 from ligate.tools.lexical import Lexical
+from ligate.tools.terms import Terms
 from tests.helpers import ROOT, annotated, parsed
 
 
@@ -21,7 +22,7 @@ def ranks(*ids):
 def test_the_example_and_a_built_in_tool_conform(kb):
     hpo = Linker.load("hpo", encoder="none").kb
     check_tool(Shorthand(hpo), hpo, ["floppy baby"])
-    check_tool(Lexical([kb.names], 20), kb, ["insulin", "wilson"])
+    check_tool(Lexical([kb.names], 20, Terms([kb.names])), kb, ["insulin", "wilson"])
 
 
 @pytest.mark.parametrize(

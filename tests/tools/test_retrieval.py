@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ligate import Linker, build_kb
-from ligate.kb import build
+from ligate.kb import indexing, vectors
 
 
 @pytest.mark.parametrize(
@@ -62,8 +62,8 @@ def test_dense_retrieval_finds_what_shares_no_letters(dense_kb):
     assert Linker.load(dense_kb, encoder="none").lookup("cancer").ids != ("EX:13",)
 
 
-@pytest.fixture(scope="module")
-def crowded(tmp_path_factory):
+@pytest.fixture(scope="module", params=["exact", "compressed"])
+def crowded(tmp_path_factory, request):
     """One concept with hundreds of aliases, many near it, and a far one in a group of its own."""
     folder = tmp_path_factory.mktemp("crowded")
     rows = [f"BIG,renal pain,{'|'.join(f'renal pain {n}' for n in range(400))},DISO"]
@@ -71,8 +71,12 @@ def crowded(tmp_path_factory):
     rows += ["DRUG,renal pain relief tablets,,CHEM"]
     (folder / "terms.csv").write_text("id,name,synonyms,group\n" + "\n".join(rows))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(build, "SHARD_ROWS", 150)
-        return build_kb(folder / "terms.csv", folder / "kb", encoder="minilm")
+        patch.setattr(indexing, "CHUNK", 150)
+        patch.setattr(vectors, "_SHARD_ROWS", 150)
+        patch.setattr(vectors, "EXACT_ROWS", 1000 if request.param == "exact" else 10)
+        kb = build_kb(folder / "terms.csv", folder / "kb", encoder="minilm")
+    assert len([*kb.folder.glob("*.faiss")]) == 4
+    return kb
 
 
 @pytest.mark.parametrize("tool", ["lexical", "dense"])

@@ -1,15 +1,17 @@
-"""A user's own term list, as CSV, TSV or JSONL."""
+"""A user's own term list, as a table or as JSONL. scispaCy's files and SPACCC's are such lists."""
 
-import csv
+import datetime
 import logging
+import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
-from ligate.ids import curie, group_code
+from ligate.grids import as_text, check_width, read_grid
+from ligate.ids import curie, is_ruined
 from ligate.kb.sources.entries import Entry, Obsolete, listed
+from ligate.kb.sources.semantics import groups_of
 from ligate.records import Alias, Concept, Scope
-from ligate.tables import find_columns, tsv_rows
+from ligate.tables import find_columns
 from ligate.textfile import TextFile
 
 logger = logging.getLogger(__name__)
@@ -24,64 +26,48 @@ _HEADERS = {
     "related": "relatedsynonyms",
     "alt_ids": "altids altid alternativeids",
     "definition": "definition description",
-    "types": "types type semantictypes semantictype",
+    "types": "types type semantictypes semantictype semantictag",
     "groups": "groups group semanticgroup",
     "parents": "parents parent parentids parentid",
     "species": "species taxid taxon",
     "replaced_by": "replacedby",
+    "is_main": "mainterm",
 }
+_BARE = [(re.compile(r"C\d{7}"), "UMLS"), (re.compile(r"[CD]\d{6}(?:\d{3})?"), "MESH")]
 _SCOPES: tuple[Scope, ...] = ("exact", "narrow", "broad", "related")
 
 
 def read_term_lines(file: TextFile) -> Iterator[Entry]:
     for number, record in file.json_lines():
-        yield from _entries(
-            file, number, {f: record[h] for f, h in find_columns(record, _HEADERS).items()}
+        row = {field: record[key] for field, key in find_columns(record, _HEADERS).items()}
+        if "canonical_name" in record and isinstance(row.get("id"), str):  # scispaCy's ids are bare
+            row["id"] = next(
+                (f"{p}:{row['id']}" for form, p in _BARE if form.fullmatch(row["id"])), row["id"]
+            )
+        yield from _entries(file, number, row)
+
+
+def read_term_table(file: TextFile, sheet: str | None) -> Iterator[Entry]:
+    grid = read_grid(file, lambda h: {"id", "name"} <= find_columns(h, _HEADERS).keys(), sheet)
+    if grid is None:
+        raise file.error(
+            1,
+            "this is no vocabulary that Ligate knows",
+            "Give OBO, MeSH XML, CTD's TSV, gene_info, or a table with id and name columns.",
         )
-
-
-def read_term_table(file: TextFile) -> Iterator[Entry]:
-    header_line, delimiter = _find_header(file)
-    rows = _rows(file, header_line, delimiter)
-    _, header = next(rows)
+    header = grid.header
     columns = {field: header.index(name) for field, name in find_columns(header, _HEADERS).items()}
     if unused := [name for n, name in enumerate(header) if name and n not in columns.values()]:
         logger.warning("%s: these columns are not used: %s.", file.name, ", ".join(unused))
-    for number, cells in rows:
-        if "".join(cells[len(header) :]).strip():
-            cause = f"this row has {len(cells)} cells, but the header has {len(header)}"
-            raise file.error(number, cause, f"Put quotes around a cell that holds {delimiter!r}.")
-        if "".join(cells).strip() and cells != header:
-            row = {field: cells[n] for field, n in columns.items() if n < len(cells)}
-            yield from _entries(file, number, row)
-
-
-def _find_header(file: TextFile) -> tuple[int, str]:
-    for number, line in enumerate(file.head.split("\n"), 1):
-        for delimiter in "\t,;":
-            if {"id", "name"} <= find_columns(line.split(delimiter), _HEADERS).keys():
-                return number, delimiter
-    raise file.error(
-        1,
-        "this is no vocabulary that Ligate knows",
-        "Give OBO, CTD's TSV, gene_info, id||name lines, or a table with id and name columns.",
-    )
-
-
-def _rows(file: TextFile, first: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    if delimiter == "\t":
-        yield from tsv_rows(file, first)
-        return
-    lines = islice(file.raw_lines(), first - 1, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = first
-    try:
-        for cells in reader:
-            yield number, cells
-            number = first + reader.line_num
-    except csv.Error as error:
-        cause = f"this row is not valid CSV ({error})"
-        raise file.error(number, cause, "Check its quote marks.") from None
+    for number, cells in grid.rows:
+        check_width(file, (number, cells), header)
+        if isinstance(date := cells[columns["name"]], datetime.date):
+            cause = f"a spreadsheet has turned this name into the date {as_text(date)}"
+            raise file.error(number, cause, "Format the column as text, and type it again.")
+        row = {field: as_text(cells[n]) for field, n in columns.items()}
+        if "is_main" in row and row["id"].strip().isdigit():
+            row["id"] = f"SNOMEDCT:{row['id'].strip()}"
+        yield from _entries(file, number, row)
 
 
 def _entries(file: TextFile, number: int, row: dict[str, Any]) -> Iterator[Entry]:
@@ -97,20 +83,25 @@ def _entries(file: TextFile, number: int, row: dict[str, Any]) -> Iterator[Entry
         return listed(one(field, value))
 
     term, name = curie(one("id", row.get("id"))), one("name", row.get("name"))
+    if is_ruined(term):
+        cause = f"a spreadsheet has ruined the id {term}, by rounding it as a number"
+        raise file.error(number, cause, "Format the column as text, and enter the ids again.")
     if term and (replacements := several("replaced_by")):
         yield from (Obsolete(term, curie(replacement)) for replacement in replacements)
         return
     if not term or not name:
         cause = f"this term has no {'name' if term else 'id'}"
         raise file.error(number, cause, "Give every term an id and a name.")
+    aliases = [Alias(text, scope) for scope in _SCOPES for text in several(scope)]
+    is_main = one("is_main", row.get("is_main")).lower() not in ("0", "false")
     yield Concept(
         id=term,
-        name=name,
-        aliases=tuple(Alias(text, scope) for scope in _SCOPES for text in several(scope)),
+        name=name if is_main else "",
+        aliases=tuple(aliases if is_main else [Alias(name), *aliases]),
         alt_ids=tuple(map(curie, several("alt_ids"))),
         definition=one("definition", row.get("definition")),
         types=several("types"),
-        groups=tuple(map(group_code, several("groups") or several("types"))),
+        groups=groups_of(several("groups") or several("types")),
         parents=tuple(map(curie, several("parents"))),
         species=one("species", row.get("species")).removeprefix("NCBITaxon:"),
     )

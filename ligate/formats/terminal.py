@@ -8,28 +8,40 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ligate.records import Link, LinkedDocument
+from ligate.records import Document, Link
 from ligate.text import printable
 
 _FILE_WIDTH = 160
 
 
-def write_table(linked: LinkedDocument, stream: TextIO) -> None:
-    """Write a document's links, a row for each."""
-    rows = [
-        [
-            _cell(f"{link.start}-{link.end}", "dim"),
-            _cell(link.text, "bold"),
-            _cell(" ".join(link.ids) or "-"),
-            _cell(link.name or "no concept"),
-            _confidence(link.confidence),
+class TerminalWriter:
+    """Writes each document's links, a row for each."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, document: Document) -> None:
+        linked = [
+            m for m in document.mentions or () if isinstance(m.extra.get("confidence"), float)
         ]
-        for link in linked.links
-    ]
-    title = _cell(linked.document.id + ("" if rows else ": no mentions"), "bold")
-    is_calibrated = all(link.calibrated for link in linked.links)
-    confidence = "Confidence" if is_calibrated else "Confidence\n(uncalibrated)"
-    _write(stream, title, ["Span", "Mention", "Id", "Concept", confidence], rows)
+        rows = [
+            [
+                _cell(f"{mention.start}-{mention.end}", "dim"),
+                _cell(mention.text, "bold")
+                + (" (negated)" if mention.extra.get("negated") else ""),
+                _cell(" ".join(mention.ids) or "-"),
+                _cell(str(mention.extra.get("name") or "no concept")),
+                _confidence(mention.extra["confidence"]),
+            ]
+            for mention in linked
+        ]
+        title = _cell(document.id + ("" if rows else ": no mentions"), "bold")
+        is_calibrated = all(mention.extra.get("calibrated") for mention in linked)
+        confidence = "Confidence" if is_calibrated else "Confidence\n(uncalibrated)"
+        _write(self._stream, title, ["Span", "Mention", "Id", "Concept", confidence], rows)
+
+    def close(self) -> None:
+        pass
 
 
 def write_candidates(link: Link, stream: TextIO) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ligate.ids import IdSplitter, split_ids
+from ligate.ids import split_ids
 from ligate.tables import find_columns, tsv_rows
 from ligate.textfile import TextFile
 
@@ -43,19 +43,18 @@ class MentionRow(NamedTuple):
 def has_predictions(file: TextFile) -> bool:
     """Whether a file's first line is the header of a TSV with predictions."""
     header = file.head.lstrip().partition("\n")[0].split("\t")
-    return {*_NEEDED, "ids"} <= find_columns(header, _HEADERS).keys()
+    is_for_review = "concept_name" in header  # which is a corpus once it has been reviewed
+    return {*_NEEDED, "ids"} <= find_columns(header, _HEADERS).keys() and not is_for_review
 
 
-def read_mention_table(file: TextFile, split: IdSplitter = split_ids) -> Iterator[MentionRow]:
+def read_mention_table(file: TextFile) -> Iterator[MentionRow]:
     lines = ((number, cells) for number, cells in tsv_rows(file) if "".join(cells).strip())
     _, header = next(lines)
     for number, cells in lines:
         if any(cells[len(header) :]):
             cause = f"this row has {len(cells)} cells, but the header has {len(header)}"
             raise file.error(number, cause, "Take the stray tab out.")
-        yield mention_row(
-            file, number, dict(zip(header, cells + [""] * len(header), strict=False)), split
-        )
+        yield mention_row(file, number, dict(zip(header, cells + [""] * len(header), strict=False)))
 
 
 @lru_cache(maxsize=64)
@@ -67,7 +66,6 @@ def mention_row(
     file: TextFile,
     number: int,
     record: dict[str, Any],
-    split: IdSplitter = split_ids,
 ) -> MentionRow:
     row = {field: record[name] for field, name in _columns(*record).items()}
     if missing := [field for field in _NEEDED if field not in row]:
@@ -78,7 +76,7 @@ def mention_row(
         values = row[field] if isinstance(row.get(field), list) else [row.get(field)]
         texts = (value.get("id") if isinstance(value, dict) else value for value in values)
         return tuple(
-            dict.fromkeys(i for text in texts if text is not None for i in split(str(text)))
+            dict.fromkeys(i for text in texts if text is not None for i in split_ids(str(text)))
         )
 
     try:

@@ -1,0 +1,83 @@
+"""Whether an English text denies a mention, by cues before and after it, in the manner of NegEx."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from ligate.records import Mention
+
+_BEFORE = (
+    r"no|not|non(?= )|never|neither|nor|without|w/o|den(?:y|ies|ied|ying)|negative for|neg for"
+    r"|free of|absence of|absent(?= \w)|rul(?:ed|es) out|\w+n['’]t|fail(?:s|ed)? to (?:show|reveal)"
+    r"|resolution of|unremarkable for"
+)
+_AFTER = re.compile(
+    r"(?:-free\b|\s*:\s*(?:no|none|denied|denies|negative|absent)\s*(?:[.,;\n]|$)"
+    r"|(?:(?:,| and| or)(?: [\w-]+){1,3}){0,5}?"
+    r" (?:(?:is|are|was|were|has been|have been) (?:also )?"
+    r"(?:absent|denied|excluded|negative|ruled out|(?:not|never) (?:present|seen|found|noted"
+    r"|observed|detected|identified|reported|evident|appreciated))"
+    r"|ruled out|(?:has |have )?resolved|not (?:present|seen|found|noted))\b)",
+    re.IGNORECASE,
+)
+# These look like a cue, and deny nothing that follows.
+_PSEUDO = (
+    r"not (?:only|just|necessarily|certain|sure|clear|known|be (?:ruled out|excluded)|ruled? out"
+    r"|exclude\w*)|(?:can|could)(?:no|n['’])t (?:rule out|exclude)|without (?:difficulty|doubt)"
+    r"|no (?:significant |interval )?(?:change|increase|decrease|improvement|relief"
+    r"|doubt|difference)"
+    r"|(?:with|and) (?:or|and) without|whether or not|no\.(?= ?\d)"
+)
+# A cue's reach ends at a new sentence, a contrast, a cause or a new statement.
+_END = (
+    r"but|however|although|though|yet|except|apart from|aside from|other than|whereas|while|because"
+    r"|due to|secondary to|despite|which|who|for (?:her|his|their)|positive for|admits|endorses"
+    r"|(?:reports|has|had|shows|notes|describes)(?= )|presents?|presented|presenting|complains"
+    r"|developed|(?:and|,) (?:is|was|he|she|they|there)|with(?! any)"
+)
+_CUES = re.compile(
+    rf"\b(?:(?P<pseudo>{_PSEUDO})|(?P<cue>(?:{_BEFORE})(?: (?:had|has|present|\w+ with))?)"
+    rf"|{_END})\b|[.!?;](?=\s|$)|\n\s*\n|\n(?=[^\S\n]*(?:[-*•\d]|(?-i:[A-Z])))",
+    re.IGNORECASE,
+)
+_ENGLISH = frozenset("the of and with is was has have denies denied without she he his her".split())
+_FOREIGN = frozenset(
+    "de la el los las con sin del una que y le les des et du est sans pas der die das und mit ist "
+    "kein keine het een van geen il di che senza não com sem uma och".split()
+)
+_FIRST_WORDS, _MORE_WORDS = 6, 4  # a cue's reach, and what each comma or "or" adds to it
+_LISTED = re.compile(r",|/|\b(?:or|and|nor)\b")
+_SAMPLE, _FARTHEST = 4000, 400
+
+
+def negated(text: str, mentions: Sequence[Mention]) -> list[bool | None]:
+    """None where it is not assessed: the text is not plainly English, or is only the mention."""
+    words = re.findall(r"[^\W\d_]+", text[:_SAMPLE].lower())
+    is_english = sum(map(_ENGLISH.__contains__, words)) > sum(map(_FOREIGN.__contains__, words))
+    if not is_english and not _is_terse_english(words):
+        return [None] * len(mentions)
+    marks = [*_CUES.finditer(text)]
+    ends = [mark.end() for mark in marks]
+    return [
+        None if mention.end - mention.start == len(text) else _is_denied(text, marks, ends, mention)
+        for mention in mentions
+    ]
+
+
+def _is_terse_english(words: Sequence[str]) -> bool:
+    """A note such as "No fever or rash" may have none of the commonest words."""
+    is_plain = all(word.isascii() and word not in _FOREIGN for word in words)
+    return is_plain and not {"no", "not", "or", "for", "negative", "absent"}.isdisjoint(words)
+
+
+def _is_denied(text: str, marks: list[re.Match[str]], ends: list[int], mention: Mention) -> bool:
+    if _AFTER.match(text, mention.end):
+        return True
+    last = bisect_right(ends, mention.start) - 1
+    if last < 0 or marks[last].lastgroup != "cue" or mention.start - ends[last] > _FARTHEST:
+        return False
+    between = text[ends[last] : mention.start]
+    if between.count(")") > between.count("(") or between[:1] == "-":
+        return False
+    first, *more = (len(stretch.split()) for stretch in _LISTED.split(between))
+    return first <= _FIRST_WORDS and all(count <= _MORE_WORDS for count in more)
