@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import re
 import time
 from pathlib import Path
 
@@ -72,15 +73,15 @@ def composites(args: argparse.Namespace) -> None:
         linked, kb = run(args, CORPORA[name], "dev", "none", profile=profile)
         links = [link for each in linked for link in each.links if link.mention.gold]
         several = [link for link in links if len(link.mention.gold) > 1]
-        right = sum(
-            {*link.ids} == {i for gold in link.mention.gold for i in kb.resolve(gold)}
-            for link in several
-        )
         split = sum(len(link.ids) > 1 for link in links if len(link.mention.gold) == 1)
         report(f"{name} dev", summary(ligate.evaluate(linked, kb)))
-        report(
-            "  with exactly their several ids", f"{right} of {len(several)}; {split} others split"
-        )
+        report("  mentions of one concept that were split", str(split))
+        joined = [link for link in several if re.search(r"\b(and|or)\b|[,/]", link.text)]
+        for label, some in (("several ids", several), ("several ids and a conjunction", joined)):
+            right = sum(
+                {*k.ids} == {i for g in k.mention.gold for i in kb.resolve(g)} for k in some
+            )
+            report(f"  exactly right, of those with {label}", f"{right} of {len(some)}")
 
 
 def languages(args: argparse.Namespace) -> None:

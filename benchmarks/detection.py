@@ -5,30 +5,31 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import ligate
 from benchmarks import common
 from benchmarks.common import report
 
 
+def scored(args: argparse.Namespace, corpus: Path, *flags: object) -> dict:
+    command = [sys.executable, "-m", "ligate", "eval", corpus, "--detect", "--json", "-", *flags]
+    command += ["--kb", "hpo", "--encoder", "none", "--cache-dir", args.work]
+    done = subprocess.run(command, capture_output=True, check=True)
+    return json.loads(done.stdout)["detection"]
+
+
 def f1(args: argparse.Namespace) -> None:
-    for split in ("dev", "test"):
-        for flags in ([], ["--nested"]):
-            command = [
-                sys.executable,
-                "-m",
-                "ligate",
-                "eval",
-                args.data / f"gsc-plus/{split}.pubtator",
-            ]
-            command += ["--kb", "hpo", "--encoder", "none", "--cache-dir", args.work, *flags]
-            done = subprocess.run(
-                [*command, "--detect", "--json", "-"], capture_output=True, check=True
-            )
-            figures = json.loads(done.stdout)["detection"]
-            for level, found in figures.items():
+    dev, test = (args.data / f"gsc-plus/{split}.pubtator" for split in ("dev", "test"))
+    profile = args.work / "gsc-plus-dev"
+    ligate.learn_profile(
+        ligate.read_documents(dev), "hpo", profile, encoder="none", cache_dir=args.work
+    )
+    for label, learned in (("no profile", []), ("a profile from dev", ["--profile", profile])):
+        for nested in ([], ["--nested"]):
+            for level, found in scored(args, test, *learned, *nested).items():
                 shown = ", ".join(f"{name} {each['value']:.3f}" for name, each in found.items())
-                report(f"GSC+ {split}, by {level} {''.join(flags)}", shown)
+                report(" ".join([f"GSC+ test by {level}, {label}", *nested]), shown)
 
 
 def speed(args: argparse.Namespace) -> None:

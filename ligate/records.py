@@ -1,7 +1,8 @@
 """The frozen records that every part of Ligate shares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from ligate import limits
@@ -121,6 +122,14 @@ class Candidate(NamedTuple):
     name: str
     score: float
     alias: str = ""
+
+
+def zipped(*columns: Iterable[Any]) -> list[Candidate]:
+    """Zip ids, names, scores and aliases, several times faster than the constructor would."""
+    return [*map(_new_candidate, zip(*columns, strict=False))]
+
+
+_new_candidate = partial(tuple.__new__, Candidate)
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,11 +64,7 @@ class CheapTools:
 
     def rank(self, queries: Sequence[Query]) -> None:
         self.pool(queries)
-        split = (
-            self._composites.split(queries, compounds=self.ranker.model.compounds)
-            if self._composites
-            else {}
-        )
+        split = self._composites.split(queries) if self._composites else {}
         parts = [part for each in split.values() for part in each]
         self.pool(parts)
         ask([self.ranker], [*queries, *parts])

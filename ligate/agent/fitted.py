@@ -59,7 +59,7 @@ class Fitted:
             from lightgbm import Booster
 
             trees = Booster(model_str=(profile.folder / TREES).read_text(encoding="utf-8"))
-        return cls(Model(stored["weights"], trees, stored["compounds"]), setups)
+        return cls(Model(stored["weights"], trees), setups)
 
     def setup(self, tools: Mapping[str, Any]) -> Setup | None:
         return next((setup for setup in self.setups if setup.tools == tools), None)

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import repeat
 
-from ligate.records import Candidate
+from ligate.records import Candidate, zipped
 from ligate.tools.contract import Ranking
 
 
@@ -23,8 +24,8 @@ class Fusion:
         ]
         if len(votes) == 1:  # the usual case, and a lone voter's order stands
             [(weight, only)] = votes
-            shares = _shares(weight, self.k, top_k)
-            return [Candidate(c.id, c.name, share) for c, share in zip(only, shares, strict=False)]
+            ids, names, *_ = zip(*only[:top_k], strict=True)
+            return zipped(ids, names, _shares(weight, self.k, top_k), repeat(""))
         losses: dict[tuple[str, str], float] = {}
         for weight, candidates in votes:
             for rank, candidate in enumerate(candidates, 1):

@@ -1,9 +1,11 @@
 """Documents from tables: a row for each note, for each bare term, or for each mention."""
 
 import logging
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -189,25 +191,15 @@ class _Table:
 
     def _text_file(self, name: str) -> Path | None:
         """Look where the user says, or else beside the table and in the folders beside it."""
-        if self._texts:
-            folders = [Path(self._texts)]
-        elif "context" in self._at:
+        if "context" in self._at and not self._texts:
             return None
-        else:
-            folders = _text_folders(Path(self._file.name))
         names = (Path(name).name + suffix for suffix in (".txt", ""))
-        files = (folder / each for each in names for folder in folders if len(each) < 200)
-        return next((file for file in files if _is_file(file)), None)
+        files = (folder / each for each in names for folder in self._folders)
+        return next((file for file in files if os.path.isfile(file)), None)
 
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:
-        return False
-
-
-def _text_folders(table: Path) -> list[Path]:
-    home = table.resolve().parent
-    below = [path for path in sorted(home.iterdir()) if path.is_dir()]
-    return [home, *below, *(home.parent / name for name in ("txt", "text", "texts"))]
+    @cached_property
+    def _folders(self) -> list[Path]:
+        home = Path(self._file.name).resolve().parent
+        tops = [home, *(home.parent / name for name in ("txt", "text", "texts"))]
+        tops = [Path(self._texts)] if self._texts else tops
+        return [path for top in tops for path in (top, *sorted(top.glob("*"))) if path.is_dir()]

@@ -4,7 +4,7 @@ A search reads the postings of the query's rarest trigrams, up to a budget, and 
 best of those rows exactly. Its cost follows the budget rather than the size of the index.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.lib.format import open_memmap
 
 from ligate.kb.arrays import Floats, Ints, Mask, mapped, ranges
 
-_POSTINGS_PER_RESULT = 50
+_POSTINGS_PER_RESULT, _FOR_EASY = 50, 12
 _SLOT_BITS = 8  # a query reads the postings of at most 2**8 trigrams
 
 
@@ -82,8 +82,13 @@ class GramIndex:
         self._frequencies = np.diff(self._starts)
         self._weights = _weights(self._frequencies, len(self._norms))
 
-    def search(self, texts: Sequence[str], k: int, mask: Mask | None) -> list[tuple[Ints, Floats]]:
-        """Give each folded text's `k` nearest rows among `mask`, and their cosines, best first."""
+    def search(
+        self, texts: Sequence[str], k: int, mask: Mask | None, easy: Container[int] = ()
+    ) -> list[tuple[Ints, Floats]]:
+        """Give each folded text's `k` nearest rows among `mask`, and their cosines, best first.
+
+        The texts at the `easy` positions have their answer, so fewer rivals are read for them.
+        """
         if not len(self._vocabulary):
             return [(np.zeros(0, np.int64), np.zeros(0, np.float32))] * len(texts)
         owners, grams = _trigrams(texts)
@@ -91,19 +96,19 @@ class GramIndex:
         known = self._vocabulary[numbers] == grams
         # A trigram that no row has still lengthens the query, or nonsense would match well.
         weights = _weights(self._frequencies[numbers] * known, len(self._norms))
-        norms = np.sqrt(np.bincount(owners, weights, len(texts)))
+        norms = np.sqrt(np.bincount(owners, weights, len(texts))).tolist()
         numbers, bounds = numbers[known], np.searchsorted(owners[known], np.arange(len(texts) + 1))
         scratch = np.zeros(len(self._vocabulary), np.float32)
         return [
-            self._rescore(self._shortlist(query, k, mask), query, norm, scratch)
-            for query, norm in zip(np.split(numbers, bounds[1:-1]), norms.tolist(), strict=False)
+            self._rescore(self._shortlist(query, k, mask, n in easy), query, norms[n], scratch)
+            for n, query in enumerate(np.split(numbers, bounds[1:-1])[: len(texts)])
         ]
 
-    def _shortlist(self, query: Ints, k: int, mask: Mask | None) -> Ints:
+    def _shortlist(self, query: Ints, k: int, mask: Mask | None, is_easy: bool) -> Ints:
         rarest = query[self._frequencies[query].argsort(kind="stable")][: 1 << _SLOT_BITS]
         found, read = [], 0
         for start, end in zip(*self._starts[[rarest, rarest + 1]].tolist(), strict=True):
-            if read >= k * _POSTINGS_PER_RESULT:
+            if read >= k * (_FOR_EASY if is_easy else _POSTINGS_PER_RESULT):
                 break
             rows = self._postings[start:end]
             found.append(rows if mask is None else rows[mask[rows]])

@@ -12,7 +12,7 @@ from ligate.kb.encoder import Encoder
 from ligate.learn.calibration import LEAST, calibrate, distinct
 from ligate.learn.corpus import Annotated
 from ligate.learn.folds import Fold, Trial, fold_numbers, scratch_profile, trials
-from ligate.learn.fusion import fit_fusion, sure_gain
+from ligate.learn.fusion import fit_fusion
 from ligate.learn.trees import Rows, cross_validated
 from ligate.progress import progress
 from ligate.tools.ranker import DEFAULT, Model
@@ -30,7 +30,7 @@ def fit(corpus: Sequence[Annotated], tools: Toolbox, contexts: Encoder | None) -
         _warn_of_too_few("one document")
         return Fitted()
     contexts = contexts if tools.llm else None
-    with ExitStack() as stack, progress("Linking held-out documents", 3 * len({*numbers})) as tick:
+    with ExitStack() as stack, progress("Linking held-out documents", 2 * len({*numbers})) as tick:
         folds = []
         for number in sorted(set(numbers)):
             held = [each for each, n in zip(corpus, numbers, strict=True) if n == number]
@@ -43,16 +43,11 @@ def fit(corpus: Sequence[Annotated], tools: Toolbox, contexts: Encoder | None) -
             first.append(trials(each, fold.held))
             tick(1)
         model, fold_models = _fit_ranker(cheap, first)
-        outcomes: dict[bool, list[Trial]] = {}
-        for compounds in (False, True):
-            outcomes[compounds] = []
-            for fold, each, fold_model in zip(folds, cheap, fold_models, strict=True):
-                each.cheap.ranker.model = replace(fold_model, compounds=compounds)
-                outcomes[compounds] += trials(each, fold.held)
-                tick(1)
-        compounds = _has_compounds(cheap[0], outcomes[False], outcomes[True])
-        model, *fold_models = (replace(each, compounds=compounds) for each in (model, *fold_models))
-        second = outcomes[compounds]
+        second: list[Trial] = []
+        for fold, each, fold_model in zip(folds, cheap, fold_models, strict=True):
+            each.cheap.ranker.model = fold_model
+            second += trials(each, fold.held)
+            tick(1)
         setups = [_calibrated(Setup(cheap[0].identity), cheap[0], second)]
         if not set(tools.on) <= set(USUAL):
             fitted = [Fitted(fold_model, setups) for fold_model in fold_models]
@@ -73,15 +68,6 @@ def _fit_ranker(
     with progress("Fitting the ranker"):
         trees, held_out = cross_validated(rows)
     return replace(DEFAULT, trees=trees), [replace(DEFAULT, trees=each) for each in held_out]
-
-
-def _has_compounds(tools: Toolbox, whole: Sequence[Trial], split: Sequence[Trial]) -> bool:
-    """Whether the annotators mostly gave both ids where a term is two names side by side."""
-    before, after = (
-        [{*tools.arbiter.decide(trial.query, 1).ids} == trial.gold for trial in each]
-        for each in (whole, split)
-    )
-    return sure_gain(whole, before, after) > 0
 
 
 def _fit_others(folds: Sequence[Fold], boxes: Sequence[Toolbox]) -> list[Setup]:

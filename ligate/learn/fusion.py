@@ -32,7 +32,7 @@ def fit_fusion(arbiter: Arbiter, trials: Sequence[Trial]) -> Fusion:
     base, most = outcomes(alone), 0.0
     for name in others * min(_PASSES, len(others)):
         for fusion in [Fusion(k, {**best.weights, name: w}) for k in _KS for w in _WEIGHTS]:
-            if (gain := sure_gain(contested, base, outcomes(fusion))) > most:
+            if (gain := _sure_gain(contested, base, outcomes(fusion))) > most:
                 best, most = fusion, gain
     for name in others:
         loudest = outcomes(replace(alone, weights={**alone.weights, name: _WEIGHTS[-1]}))
@@ -40,7 +40,7 @@ def fit_fusion(arbiter: Arbiter, trials: Sequence[Trial]) -> Fusion:
     return best
 
 
-def sure_gain(trials: Sequence[Trial], before: list[bool], after: list[bool]) -> float:
+def _sure_gain(trials: Sequence[Trial], before: list[bool], after: list[bool]) -> float:
     """The answers gained, less one standard error, so that luck earns nothing."""
     by_document: dict[int, int] = {}
     for trial, was, now in zip(trials, before, after, strict=True):

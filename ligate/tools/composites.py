@@ -23,9 +23,6 @@ _BENEFIT = 0.1  # by which the parts may match worse than a whole that is no nam
 _WEAKEST = 0.55  # and that which each part needs
 
 
-Reader = Callable[[str], Iterator[tuple[str, ...]]]
-
-
 def readings(text: str) -> Iterator[tuple[str, ...]]:
     """Yield the ways to share the start of the first conjunct and the end of the last."""
     if (span := _RANGE.search(text)) and 1 <= int(span[2]) - int(span[1]) < _MOST_PARTS:
@@ -43,13 +40,6 @@ def readings(text: str) -> Iterator[tuple[str, ...]]:
             yield tuple(first[:head] + part + last[tail:] for part in parts)
 
 
-def halves(text: str) -> Iterator[tuple[str, ...]]:
-    """Yield the ways to read a short term as two, such as "myxedema" and "coma"."""
-    words = text.split()
-    for cut in range(1, len(words)) if len(words) <= _MOST_SHARED else ():
-        yield " ".join(words[:cut]), " ".join(words[cut:])
-
-
 class Composites:
     """Splits a mention where its parts are names, and it is none itself."""
 
@@ -59,18 +49,9 @@ class Composites:
         """`retrieve` is the tool whose scores choose between the readings."""
         self._retrieve = retrieve
 
-    def split(self, queries: Sequence[Query], *, compounds: bool) -> dict[int, list[Query]]:
-        """Give a query for each part, by the position of the mentions that have parts.
-
-        With `compounds`, two names side by side are parts too, even without a conjunction.
-        """
-        chosen = self._choose(queries, readings, _WEAKEST)
-        return self._choose(queries, halves, _NAME) | chosen if compounds else chosen
-
-    def _choose(
-        self, queries: Sequence[Query], read: Reader, weakest: float
-    ) -> dict[int, list[Query]]:
-        options = {n: found for n, query in enumerate(queries) if (found := _options(query, read))}
+    def split(self, queries: Sequence[Query]) -> dict[int, list[Query]]:
+        """Give a query for each part, by the position of the mentions that have parts."""
+        options = {n: found for n, query in enumerate(queries) if (found := _options(query))}
         parts = [part for found in options.values() for reading in found for part in reading]
         scores = iter([_best(ranking) for ranking in self._retrieve(parts)])
         chosen = {}
@@ -81,7 +62,7 @@ class Composites:
                 for match, reading in zip(matches, found, strict=True)
             ]
             best = worth.index(max(worth))
-            if min(matches[best]) >= weakest and worth[best][0] > _whole(queries[n]) - _BENEFIT:
+            if min(matches[best]) >= _WEAKEST and worth[best][0] > _whole(queries[n]) - _BENEFIT:
                 chosen[n] = found[best]
         return chosen
 
@@ -94,12 +75,12 @@ def _whole(query: Query) -> float:
     return _best(query.rankings["lexical"])
 
 
-def _options(query: Query, read: Reader) -> list[list[Query]]:
+def _options(query: Query) -> list[list[Query]]:
     examples = query.rankings.get("examples")
     if _whole(query) >= _NAME or (examples and examples.candidates):
         return []
     # A slash in an expanded abbreviation may be the definition's own, so the text is tried too.
-    found = dict.fromkeys((*read(query.mention.text), *read(query.term)))
+    found = dict.fromkeys((*readings(query.mention.text), *readings(query.term)))
     return [[_part(query, text) for text in reading] for reading in found]
 
 

@@ -1,7 +1,7 @@
 """Dictionary detection: finds the KB's names in a text that comes without mentions.
 
 A run of words is a name if it has that name's key, or its words in any form and order, perhaps with
-one of them swapped for a synonym. Runs are looked up by hash, all at once, and then checked.
+one or two swapped for a synonym. Runs are looked up by hash, all at once, and then checked.
 """
 
 import re
@@ -29,8 +29,8 @@ _CONJUNCTIONS = ("and", "or")
 _LINKS = frozenset("of the in a an is are was were his her their both".split())
 _LONGEST, _LONGEST_KEY = 12, 4
 _SHARED = 3  # words before and after the conjuncts of a coordinated phrase
-_TRUST = 0.5
-_DERIVED = 9  # letters from which a lone adjective, such as "hypertensive", is taken for its noun
+_TRUST = 0.7
+_STEM, _ENDING = 5, 3
 
 
 class _Word(NamedTuple):
@@ -66,8 +66,9 @@ class Detector:
         return [Mention(start, end, text[start:end]) for start, end in kept]
 
     def _is_named(self, long_form: str) -> bool:
-        """Whether a long form ends in a name, which makes its short form a mention."""
-        return any(end == len(long_form) for _, end in self._spans(long_form))
+        """Whether most of a long form is a name, which makes its short form a mention."""
+        spans = self._spans(long_form)
+        return any(end == len(long_form) and start <= end / 2 for start, end in spans)
 
     def _describe(self, written: str) -> _Word:
         plain, words = key(written), hashes(written)
@@ -140,9 +141,10 @@ def _by_bag(tokens: Sequence[_Token]) -> Iterator[tuple[Span, int]]:
             if not token.word.is_known and token.word.key != "a":
                 break
             total += token.word.bag
+            twice = [a + b for a, b in product(swaps, token.word.swaps)] if count < _SHARED else []
             swaps += token.word.swaps
             if token.word.bag:
-                for change in (0, *swaps, *filter(None, [-article])) if count else (0,):
+                for change in {0, -article, *swaps, *twice} if count else (0,):
                     yield (start, token.end), (total + change) % MODULUS
             if count and token.word.key == "a":
                 article = token.word.bag
@@ -219,6 +221,13 @@ def _reads_as(phrase: str, name: str) -> bool:
     if cased.casefold() == symbol.casefold():
         return not any(word in STOP_WORDS for word in words)
     if len(words) == 1:
-        return len(cased) >= _DERIVED and not cased.endswith(("ly", "ed", "ing"))
+        return _is_adjective(words[0], fold(name))
     inner = {word for word in words[1:] if word in STOP_WORDS} - _LINKS - {*fold(name).split()}
     return not inner and ", " not in phrase and words[0] not in STOP_WORDS
+
+
+def _is_adjective(word: str, noun: str) -> bool:
+    """As "hypertensive" is of "hypertension", and "chorionic" is not of "chorea"."""
+    shared = max(n for n in range(len(word) + 1) if noun.startswith(word[:n]))
+    is_close = shared >= _STEM and max(len(word), len(noun)) - shared <= _ENDING
+    return is_close and word.endswith(("ic", "ive", "ous"))

@@ -52,8 +52,11 @@ class Lexical(Retriever):
     ) -> list[tuple[Ints, Floats]]:
         terms = [self._terms.get(*each) for each in wordings]
         is_symbol = np.array([len(cased_key(text)) <= SYMBOL_LENGTH for _, text in wordings])
-        similar = index.grams.search([stems(text) for _, text in wordings], k, mask)
         found = [_by_key(index, terms, is_symbol), _by_bag(index, terms)]
+        asked, rows, scores = found[0]
+        named = asked[(scores > _VARIANT) & (True if mask is None else mask[rows])]
+        texts = [stems(text) for _, text in wordings]
+        similar = index.grams.search(texts, k, mask, {*named.tolist()})
         if len(index.species) > 1:
             found.append(_namesakes(index, found, similar))
         asked, rows, scores = map(np.concatenate, zip(*found, strict=True))

@@ -72,6 +72,12 @@ def likeness(index: NameIndex, pairs: Pairs) -> Floats:
         *(detail[closest] for detail in details),
         *words.of_concepts(pairs.concept[present], term),
     ]
+    # Another spelling of the whole term covers it, whatever words it has.
+    named = dict(zip(MEASURES, measures, strict=True))
+    is_spelled = named["exact"] + named["variant"] > 0
+    for name in ("overlap", "name_covered", "term_covered", "term_known"):
+        named[name][is_spelled] = 1
+    named["marks_added"][is_spelled] = named["marks_lost"][is_spelled] = 0
     return measures
 
 

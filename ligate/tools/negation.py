@@ -1,7 +1,7 @@
 """Whether an English text denies a mention, by cues before and after it, in the manner of NegEx."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from ligate.records import Mention
@@ -40,6 +40,10 @@ _CUES = re.compile(
     rf"|{_END})\b|[.!?;](?=\s|$)|\n\s*\n|\n(?=[^\S\n]*(?:[-*•\d]|(?-i:[A-Z])))",
     re.IGNORECASE,
 )
+# Every cue has one of these, which are much quicker to look for.
+_HINT = re.compile(
+    r"(?i)\b(?=[nwdfaru])(?:no[tnr]?\b|ne[vig]|without|w/o|den[iy]|free|absen|rul|fail|resol|unrem)|n['’]t"
+)
 _ENGLISH = frozenset("the of and with is was has have denies denied without she he his her".split())
 _FOREIGN = frozenset(
     "de la el los las con sin del una que y le les des et du est sans pas der die das und mit ist "
@@ -47,7 +51,7 @@ _FOREIGN = frozenset(
 )
 _FIRST_WORDS, _MORE_WORDS = 6, 4  # a cue's reach, and what each comma or "or" adds to it
 _LISTED = re.compile(r",|/|\b(?:or|and|nor)\b")
-_SAMPLE, _FARTHEST = 4000, 400
+_SAMPLE, _FARTHEST, _LONGEST_CUE = 600, 300, 30
 
 
 def negated(text: str, mentions: Sequence[Mention]) -> list[bool | None]:
@@ -56,10 +60,9 @@ def negated(text: str, mentions: Sequence[Mention]) -> list[bool | None]:
     is_english = sum(map(_ENGLISH.__contains__, words)) > sum(map(_FOREIGN.__contains__, words))
     if not is_english and not _is_terse_english(words):
         return [None] * len(mentions)
-    marks = [*_CUES.finditer(text)]
-    ends = [mark.end() for mark in marks]
+    hints = [hint.start() for hint in _HINT.finditer(text)]
     return [
-        None if mention.end - mention.start == len(text) else _is_denied(text, marks, ends, mention)
+        None if mention.end - mention.start == len(text) else _is_denied(text, hints, mention)
         for mention in mentions
     ]
 
@@ -70,13 +73,17 @@ def _is_terse_english(words: Sequence[str]) -> bool:
     return is_plain and not {"no", "not", "or", "for", "negative", "absent"}.isdisjoint(words)
 
 
-def _is_denied(text: str, marks: list[re.Match[str]], ends: list[int], mention: Mention) -> bool:
+def _is_denied(text: str, hints: list[int], mention: Mention) -> bool:
     if _AFTER.match(text, mention.end):
         return True
-    last = bisect_right(ends, mention.start) - 1
-    if last < 0 or marks[last].lastgroup != "cue" or mention.start - ends[last] > _FARTHEST:
+    before = bisect_left(hints, mention.start)
+    if not before or mention.start - hints[before - 1] > _FARTHEST:
         return False
-    between = text[ends[last] : mention.start]
+    found = _CUES.finditer(text, max(0, hints[before - 1] - _LONGEST_CUE), mention.end)
+    marks = [mark for mark in found if mark.end() <= mention.start]
+    if not marks or marks[-1].lastgroup != "cue":
+        return False
+    between = text[marks[-1].end() : mention.start]
     if between.count(")") > between.count("(") or between[:1] == "-":
         return False
     first, *more = (len(stretch.split()) for stretch in _LISTED.split(between))

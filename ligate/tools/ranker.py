@@ -8,13 +8,14 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from ligate.kb.arrays import Floats
-from ligate.records import Candidate
+from ligate.records import Candidate, zipped
 from ligate.text import SYMBOL_LENGTH
 from ligate.tools.contract import Query, Ranking
 from ligate.tools.evidence import POOL, Columns, Evidence, Table
@@ -30,11 +31,10 @@ _RECALL = 1.5  # log-odds for a concept that a costly tool has chosen earlier in
 
 @dataclass(frozen=True)
 class Model:
-    """`trees` is a LightGBM booster. `compounds` is whether "myxedema coma" gets two ids."""
+    """`trees` is a LightGBM booster."""
 
     weights: Mapping[str, float]
     trees: Any = None
-    compounds: bool = False
 
 
 DEFAULT = Model(WEIGHTS)
@@ -104,10 +104,9 @@ class Ranker:
         # Rounded, so that candidates with the same evidence tie, and go in the order of their ids.
         order = np.lexsort((table.concept, -logits.round(5), table.case)).tolist()
         pooled = [c for query in table.queries for c in query.rankings[POOL].candidates]
-        ranked = [
-            Candidate(pooled[row].id, pooled[row].name, chance)
-            for row, chance in zip(order, chances[order].tolist(), strict=True)
-        ]
+        best = [*map(pooled.__getitem__, order)]
+        ids, names = map(itemgetter(0), best), map(itemgetter(1), best)
+        ranked = zipped(ids, names, chances[order].tolist(), repeat(""))
         bounds = table.case.searchsorted(np.arange(len(table.queries) + 1)).tolist()
         notes = _exact_names(table, pooled)
         rankings = [Ranking(ranked[a:b], notes[n]) for n, (a, b) in enumerate(pairwise(bounds))]

@@ -81,14 +81,12 @@ class Terms:
 
     def _variants(self, text: str) -> Iterator[str]:
         """Other spellings that are worth an exact look-up."""
+        yield from chemical_names(unicodedata.normalize("NFKC", text))
+        yield from parent_compounds(text)
         if self._has_species:
-            plain = split_prefix(without_species(text))[1]
-            yield from (plain, _PRODUCT.sub("", plain))
-            yield from filter(None, _ASIDE.split(plain))  # two names of one gene, as in p21/WAF1
-            text = plain
-        else:
-            yield from chemical_names(unicodedata.normalize("NFKC", text))
-            yield from parent_compounds(text)
+            text = split_prefix(without_species(text))[1]
+            yield from (text, _PRODUCT.sub("", text))
+            yield from filter(None, _ASIDE.split(text))  # two names of one gene, as in p21/WAF1
         yield _PLURAL.sub("", text)
         if _GREEK.search(folded := fold(text)):  # PPAR-γ is PPARG
             yield _GREEK.sub(lambda name: _GREEK_LETTERS.get(name[0], name[0][0]), folded)

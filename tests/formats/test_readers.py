@@ -117,10 +117,10 @@ def test_xml_entities_are_not_expanded(write):
         ("ncbi-disease/NCBItestset_corpus.txt", 100, None, 960),
         ("gnormplus/GNormPlus_Test.PubTator", 262, "Gene", 3242),
         ("nlm-gene/test", 100, None, 2729),
-        ("quaero/test", 15, None, 2204),
+        ("quaero/test", 15, None, 2202),
         ("spaccc/merged/test.tsv", 250, None, 9059),
         ("spaccc/medprocner/medprocner_tsv_train_subtask2.tsv", 250, None, 4857),
-        ("gsc-plus/test.pubtator", 68, None, 1),
+        ("gsc-plus/test.pubtator", 68, None, 536),
         ("nlm-chem/NLMchem_Test.PubTator.gz", 50, "Chemical", 11660),
     ],
 )

@@ -74,9 +74,9 @@ def test_memory_holds_the_fused_answers_and_only_doubt_is_decoded(kb, trained, t
     linker.link(annotated("Cystic fibrosis (CF). [CF], [sniffles] {and} [MI]."))
     assert len(prompts) == 2 and prompts[1][: len(prompts[0])] == prompts[0]
     assert tokens.tokenizer.decode(prompts[1]).splitlines()[2:] == [
-        "Cystic fibrosis (CF).[CF: cystic fibrosis], sniffles (and) = cystic fibrosis",
-        "fibrosis (CF). CF,[ sniffles] (and) MI. = cisplatin",
-        "CF, sniffles (and)[MI: mi]. =",
+        "Cystic fibrosis (CF). [CF], sniffles (and): cystic fibrosis = cystic fibrosis",
+        "fibrosis (CF). CF, [sniffles] (and) MI.: sniffles = cisplatin",
+        "CF, sniffles (and) [MI].: mi =",
     ]
 
 

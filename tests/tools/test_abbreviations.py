@@ -26,6 +26,7 @@ from tests.helpers import annotated
         ),
         ("Wilson disease (WD) and severe WD (SWD). [SWD]", "severe Wilson disease"),
         ("Some men in the hospital (Smith et al., 2004). [Smith]", "Smith"),
+        ("A mixed myeloma model (MMM) and multiple myeloma (MM). [MM]", "multiple myeloma"),
         ("New cases (n = 12) of [n].", "n"),
         ("Severe cystic fibrosis (WD) and [WD].", "WD"),
     ],

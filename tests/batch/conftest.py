@@ -1,0 +1,33 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import annotated, jsonl
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """Documents for several blocks, each with a mention that an LLM would be asked about."""
+    terms = ["cold", "Wilson disease", "tumours", "insulin/GENE"]
+    documents = (annotated(f"Case {n}: [{terms[n % 4]}] and [MI].", f"d{n}") for n in range(300))
+    path = tmp_path_factory.mktemp("corpus") / "in.jsonl"
+    path.write_text(jsonl(*documents))
+    return path
+
+
+@pytest.fixture
+def spawn():
+    """Start `ligate` as a process of its own, in a group of its own."""
+    started = []
+
+    def start(*arguments, **settings):
+        command = [sys.executable, "-m", "ligate", *map(str, arguments)]
+        settings = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True} | settings
+        started.append(subprocess.Popen(command, **settings))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
