@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from ligate import limits
+from ligate.display import as_frame, as_html
 from ligate.errors import InputError
 
 Scope = Literal["exact", "narrow", "broad", "related"]
@@ -162,9 +163,26 @@ class Link:
         return self.mention.text
 
 
+class Links(list[Link]):
+    """A list of links, which a notebook shows as a table."""
+
+    def to_pandas(self) -> Any:
+        return as_frame(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+
 @dataclass(frozen=True, slots=True)
 class LinkedDocument:
     """A document and the links of its selected mentions, in the order of those mentions."""
 
     document: Document
     links: tuple[Link, ...]
+
+    def to_pandas(self) -> Any:
+        """A row for each link, with the document's id."""
+        return as_frame(self.links).assign(document=self.document.id)
+
+    def _repr_html_(self) -> str:
+        return as_html(self.links)

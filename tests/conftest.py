@@ -1,5 +1,8 @@
 import logging
 import os
+import shutil
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -123,3 +126,31 @@ def judged(kb, server, tmp_path):
 def llm_flags(kb, server, tmp_path):
     cache = tmp_path / "cache"
     return ["--kb", kb.folder, "--llm", "openai:m", "--llm-url", server.url, "--cache-dir", cache]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+
+
+@pytest.fixture
+def spawn():
+    """Start `ligate` as a process of its own, in a group of its own."""
+    started = []
+
+    def start(*arguments, **settings):
+        command = [sys.executable, "-m", "ligate", *map(str, arguments)]
+        settings = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True} | settings
+        started.append(subprocess.Popen(command, **settings))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()

@@ -46,7 +46,7 @@ class Agent:
         else:
             graph.add_edge("consult", "fuse")
         graph.add_edge("fuse", "advance")
-        self.graph = graph.compile(name="ligate")
+        self.graph = graph.compile(checkpointer=False, name="walk")  # not even a caller's
 
     def run(self, cohort: list[Task]) -> list[Walk]:
         """Walk a cohort to its end."""

@@ -5,6 +5,9 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from langchain_core.tools import BaseTool
+
+from ligate.agent import offers
 from ligate.agent.cohorts import walk_all
 from ligate.agent.estimate import Estimate, estimate
 from ligate.agent.graph import Agent
@@ -18,7 +21,7 @@ from ligate.kb.builtin import open_hpo
 from ligate.kb.profile import Example
 from ligate.kb.store import KnowledgeBase
 from ligate.llm.budget import Usage
-from ligate.records import Document, Link, LinkedDocument, Mention
+from ligate.records import Document, Link, LinkedDocument, Links, Mention
 from ligate.textfile import StrPath
 from ligate.tools.abbreviations import expand, find_abbreviations
 from ligate.tools.contract import Query
@@ -49,16 +52,16 @@ class Linker:
         chosen = Options.of(options)
         return cls(open_kb(kb, chosen), chosen)
 
-    def link(self, document: Document | str) -> list[Link]:
+    def link(self, document: Document | str) -> Links:
         """Link a document's mentions, or those found in it where it comes without any."""
         [linked] = self.stream([document])
-        return list(linked.links)
+        return Links(linked.links)
 
     def stream(self, documents: Iterable[Document | str]) -> Iterator[LinkedDocument]:
         """Link many documents lazily and in order, a cohort at a time."""
         return self._stream(documents, Intake(self.kb, self._options))
 
-    async def alink(self, document: Document | str) -> list[Link]:
+    async def alink(self, document: Document | str) -> Links:
         """Like `link`, without blocking the event loop."""
         return await asyncio.to_thread(self.link, document)
 
@@ -97,6 +100,14 @@ class Linker:
                 f"there is no mention {mention}", f"The document has {len(linked.links)}."
             )
         return self._tools.generator.saliency(walk.as_it_stood(mention))
+
+    def as_tools(self) -> list[BaseTool]:
+        """LangChain tools to link a text, search the KB and read a concept."""
+        return [offers.langchain_tool(self, kind) for kind in offers.OFFERED]
+
+    def as_graph(self) -> Any:
+        """A compiled LangGraph graph from `documents` to `linked`, to be a node of another."""
+        return offers.subgraph(self)
 
     def estimate(self, documents: Iterable[Document | str]) -> Estimate:
         """Count what linking these documents would ask of the LLM, without asking it."""

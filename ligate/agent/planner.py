@@ -11,10 +11,20 @@ from ligate.agent.fusion import Fusion
 from ligate.llm.client import Llm, Question
 from ligate.llm.protocol import NONE, Json, Reply, Request, opening
 from ligate.prompts import as_data
-from ligate.records import Candidate, Concept
+from ligate.records import Candidate
 from ligate.tools import actions
 from ligate.tools.actions import Action, BadCall
-from ligate.tools.briefing import DETAILS, Briefing, Case, Detail, describe, remembered
+from ligate.tools.briefing import (
+    DETAILS,
+    SHOWN,
+    Briefing,
+    Case,
+    concept_page,
+    known,
+    listing,
+    named,
+    remembered,
+)
 from ligate.tools.contract import FUSED, Query, Ranking, Tool
 from ligate.tools.judge import Searcher
 
@@ -22,7 +32,6 @@ PLANNER, SEARCH = "planner", "search"
 
 REPLY_TOKENS = 256
 CALLS_PER_REPLY = 4
-_SHOWN = 10
 _PROSE = "That was prose. Reply with a tool call, and end with submit."
 _CONSULTS = {"judge": actions.AskJudge, "generator": actions.RunGenerator}
 
@@ -53,7 +62,7 @@ class Planner:
     steps: int
 
     def open(self, query: Query) -> Dialogue:
-        shown = [candidate.id for candidate in query.rankings[FUSED].candidates[:_SHOWN]]
+        shown = [candidate.id for candidate in query.rankings[FUSED].candidates[:SHOWN]]
         return {"opening": shown, "turns": [], "searches": [], "end": {}}
 
     def plan(self, pairs: Sequence[tuple[Query, Dialogue]]) -> None:
@@ -142,6 +151,7 @@ class Planner:
         return action
 
     def _carry_out(self, action: Action, query: Query, dialogue: Dialogue) -> Any:
+        kb = self.briefing.kb
         match action:
             case actions.SearchConcepts():
                 [found] = self.search([(action.query, query)])
@@ -150,16 +160,10 @@ class Planner:
                     str(n): Ranking([Candidate(*candidate) for candidate in each])
                     for n, each in enumerate(dialogue["searches"])
                 }
-                query.rankings[SEARCH] = Ranking(self.fusion(every, len(found) + _SHOWN))
-                return self._describe(found)
+                query.rankings[SEARCH] = Ranking(self.fusion(every, len(found) + SHOWN))
+                return listing(kb, found)
             case actions.ReadConcept():
-                concept = self._concept(action.id)
-                children = self.briefing.kb.children(concept.id)
-                return describe(concept, Detail(80, 10, 0, 0)) | {
-                    "parents": self._named(concept.parents[:_SHOWN]),
-                    "children": self._named(children[: 2 * _SHOWN]),
-                    "child_count": len(children),
-                }
+                return concept_page(kb, action.id)
             case actions.SimilarExamples():
                 [examples] = self.briefing.nearest_examples([query])
                 return [self.briefing.example(example, DETAILS[0]) for example in examples]
@@ -167,13 +171,13 @@ class Planner:
                 dialogue["end"] = {"submitted": []}
                 return []
             case actions.Submit():
-                concept = self._concept(action.id)
+                concept = known(kb, action.id)
                 if query.group and query.group not in concept.groups:
                     raise BadCall(f"{concept.id} is not in the mention's group, {query.group}.")
                 dialogue["end"] = {"submitted": [concept.id, concept.name]}
-                return self._named([concept.id])
+                return named(kb, [concept.id])
             case _:
-                return remembered(query, 3 * _SHOWN)
+                return remembered(query, 3 * SHOWN)
 
     def _consult(self, tool: Tool, asked: list[tuple[Query, Json]]) -> None:
         if not asked:
@@ -184,28 +188,13 @@ class Planner:
                 str(n): query.rankings.get(each, Ranking())
                 for n, each in enumerate((FUSED, SEARCH))
             }
-            query.rankings[FUSED] = Ranking(self.fusion(found, 5 * _SHOWN))
+            query.rankings[FUSED] = Ranking(self.fusion(found, 5 * SHOWN))
         for (query, call), ranking in zip(asked, tool.rank([q for q, _ in asked]), strict=True):
             query.rankings[tool.name] = ranking
             if trouble := ranking.error or ranking.notes.get("skipped"):
                 call["error"] = f"The {tool.name} gave no answer: {trouble}."
             else:
-                call["result"] = self._describe(ranking.candidates[:3])
-
-    def _concept(self, spelling: str) -> Concept:
-        concept = self.briefing.kb.concept(spelling)
-        if concept is None:
-            raise BadCall(f"The vocabulary has no concept {spelling!r}. Use an id that you saw.")
-        return concept
-
-    def _named(self, ids: Sequence[str]) -> list[Json]:
-        return [{"id": c.id, "name": c.name} for c in map(self.briefing.kb.concept, ids) if c]
-
-    def _describe(self, candidates: Sequence[Candidate]) -> list[Json]:
-        described = (
-            describe(self._concept(c.id), DETAILS[2], c.alias) for c in candidates[:_SHOWN]
-        )
-        return [{key: value for key, value in each.items() if value} for each in described]
+                call["result"] = listing(self.briefing.kb, ranking.candidates[:3])
 
 
 def _calls(reply: Reply) -> Json:

@@ -11,6 +11,7 @@ from ligate import __version__, progress
 from ligate.cli.evaluate import compare, evaluate
 from ligate.cli.index import index, learn
 from ligate.cli.link import link, lookup
+from ligate.cli.serve import mcp, serve
 from ligate.cli.train import train
 from ligate.errors import InputError, LigateError
 from ligate.garbage import rare_collections
@@ -45,7 +46,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[index, learn, link, lookup, evaluate, compare, train],
+    commands=[index, learn, link, lookup, evaluate, compare, train, serve, mcp],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="ligate")

@@ -53,7 +53,6 @@ def store_profile(
             setups = [*map(asdict, fitted.setups)]
             manifest["fitted"] = {
                 "weights": dict(fitted.model.weights),
-                "compounds": fitted.model.compounds,
                 "setups": setups,
             }
         if fitted.model.trees:

@@ -29,6 +29,14 @@ class Action(BaseModel):
         return {"type": "function", "function": function | {"strict": True}}
 
 
+class LinkText(Action):
+    """Find the vocabulary's concepts in a text, with offsets, confidence and negation."""
+
+    model_config = ConfigDict(str_strip_whitespace=False)  # which would shift the offsets
+    name = "link_text"
+    text: str = Field(description="The text to link.")
+
+
 class SearchConcepts(Action):
     """Search the vocabulary for concepts by name."""
 

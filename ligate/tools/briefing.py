@@ -13,11 +13,14 @@ from ligate.kb.store import KnowledgeBase
 from ligate.prompts import Prompts
 from ligate.records import Candidate, Concept
 from ligate.text import Context, fold
+from ligate.tools.actions import BadCall
 from ligate.tools.contract import Query
 from ligate.tools.examples import Examples
 from ligate.tools.species import species_name
 
 LETTERS = ascii_letters[26:] + ascii_letters[:26]
+#: How many concepts a tool call gives back.
+SHOWN = 10
 _LONGEST_VALUE = 300  # characters of any one name, so that none can crowd out the rest
 
 
@@ -119,6 +122,34 @@ def remembered(query: Query, count: int) -> list[dict[str, str]]:
     """The concepts that the document brought up last, in its order."""
     latest = deque(query.memory.concepts.items(), maxlen=count)
     return [{"text": _clip(k.text), "id": i, "name": _clip(k.name or "")} for i, k in latest]
+
+
+def known(kb: KnowledgeBase, spelling: str) -> Concept:
+    """The concept that a model names."""
+    if (concept := kb.concept(spelling)) is None:
+        raise BadCall(f"The vocabulary has no concept {spelling!r}. Use an id that you saw.")
+    return concept
+
+
+def named(kb: KnowledgeBase, ids: Sequence[str]) -> list[dict[str, str]]:
+    return [{"id": concept.id, "name": concept.name} for concept in map(kb.concept, ids) if concept]
+
+
+def listing(kb: KnowledgeBase, candidates: Sequence[Candidate]) -> list[dict[str, Any]]:
+    """The result of a search."""
+    described = (describe(known(kb, c.id), DETAILS[2], c.alias) for c in candidates[:SHOWN])
+    return [{key: value for key, value in each.items() if value} for each in described]
+
+
+def concept_page(kb: KnowledgeBase, spelling: str) -> dict[str, Any]:
+    """The result of reading a concept."""
+    concept = known(kb, spelling)
+    children = kb.children(concept.id)
+    return describe(concept, Detail(80, 10, 0, 0)) | {
+        "parents": named(kb, concept.parents[:SHOWN]),
+        "children": named(kb, children[: 2 * SHOWN]),
+        "child_count": len(children),
+    }
 
 
 def describe(concept: Concept, detail: Detail, term: str = "") -> dict[str, Any]:

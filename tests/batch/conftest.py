@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from tests.helpers import annotated, jsonl
@@ -14,20 +11,3 @@ def corpus(tmp_path_factory):
     path = tmp_path_factory.mktemp("corpus") / "in.jsonl"
     path.write_text(jsonl(*documents))
     return path
-
-
-@pytest.fixture
-def spawn():
-    """Start `ligate` as a process of its own, in a group of its own."""
-    started = []
-
-    def start(*arguments, **settings):
-        command = [sys.executable, "-m", "ligate", *map(str, arguments)]
-        settings = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True} | settings
-        started.append(subprocess.Popen(command, **settings))
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        process.communicate()

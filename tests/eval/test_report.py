@@ -1,22 +1,10 @@
 import json
-import shutil
 
 import pytest
 
 from tests.helpers import annotated, jsonl
 
 MARKUP = "</script><img src=x onerror=alert(1)> | *a*"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
 
 
 @pytest.fixture

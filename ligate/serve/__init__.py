@@ -1,0 +1,1 @@
+"""Thin layers over `Linker`: the HTTP API, the review page, MCP and spaCy."""

@@ -1,0 +1,103 @@
+import io
+import zipfile
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from ligate import read_documents
+from ligate.suffixes import SUFFIXES
+from tests.helpers import annotated, jsonl
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def run(cli, kb, write, tmp_path):
+    first = annotated(f"😀 {MARKUP} [Cystic fibrosis], [MI], [sniffles] and [MI].", MARKUP)
+    corpus = write("in.jsonl", jsonl(first, annotated("Another [MI].", "second")))
+    cli("link", corpus, "--kb", kb.folder, "--out", tmp_path / "run.jsonl")
+    return tmp_path / "run.jsonl"
+
+
+@pytest.fixture
+def page(browser):
+    page, faults = browser.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda r: r.url.startswith("http://127.0.0.1") or faults.append(r.url))
+    expect.set_options(timeout=20_000)
+    yield page
+    page.close()
+    assert not faults
+
+
+def test_a_review_from_the_keyboard_survives_a_kill(serve, page, run, cli, kb, tmp_path):
+    process, url = serve(run)
+    page.goto(url)
+    current, counts = page.locator("#text .current"), page.locator("#counts")
+    expect(current).to_have_text("sniffles")  # the most doubtful
+    expect(page.locator("#text")).to_contain_text(MARKUP)
+    page.keyboard.press("/")
+    page.keyboard.type("common cold\n")
+    expect(page.locator("#options li").first).to_contain_text("A viral infection of the nose.")
+    page.keyboard.press("1")
+    expect(current).to_have_text("MI")
+    expect(page.locator("#options li").first).to_contain_text("spelled like “MI”")
+    for key in "a2":
+        page.keyboard.press(key)
+    expect(counts).to_have_text("3 of 5 reviewed")
+    expect(current).to_have_text("Cystic fibrosis")
+    page.keyboard.press("n")
+    expect(counts).to_have_text("4 of 5 reviewed")
+    expect(page.locator("#answer")).to_contain_text("Mitral insufficiency")  # in the next document
+    page.keyboard.press("u")
+    expect(current).to_have_text("Cystic fibrosis")
+    page.keyboard.press("Enter")
+    expect(page.locator("#status")).to_have_text("Saved EX:3 for 1 mention.")
+
+    process.kill()
+    process.wait()
+    page.keyboard.press("Enter")
+    expect(page.locator("#status")).to_contain_text("not saved")
+    page.goto(serve(run)[1])
+    expect(counts).to_have_text("4 of 5 reviewed")
+    with page.expect_download() as download:
+        page.select_option("#export", "jsonl")
+    download.value.save_as(tmp_path / "reviewed.jsonl")
+    [document] = read_documents(tmp_path / "reviewed.jsonl")
+    assert [m.gold for m in document.mentions] == [("EX:3",), ("EX:7",), ("EX:8",), ("EX:7",)]
+    learned = cli("learn", tmp_path / "reviewed.jsonl", "--kb", kb.folder, "--out", tmp_path / "p")
+    assert "Learned 4 examples" in learned.stderr
+
+
+def test_pasted_text_is_linked_and_learns_from_the_text_before(serve, page, run):
+    page.goto(serve()[1])
+    for text, answer in (("An old MI.", "Myocardial"), ("A new MI.", "Mitral")):
+        page.fill("#pasted", text)
+        page.click("#link")
+        expect(page.locator("#text")).to_have_text(text)
+        expect(page.locator("#answer")).to_contain_text(answer)
+        page.locator("#options li", has_text="EX:7").click()
+        expect(page.locator("#answer")).to_contain_text("reviewed")
+        page.click("#add")
+    page.set_input_files("#run", run)
+    expect(page.locator("#counts")).to_have_text("2 of 7 reviewed")
+
+
+def test_every_format_can_be_exported(serve, run):
+    with httpx.Client(base_url=serve(run)[1]) as api:
+        assert api.post(
+            "/review/documents/2/0", json={"ids": ["EX:404"], "repeats": False}
+        ).is_error
+        api.post("/review/documents/2/0", json={"ids": ["EX:7"], "repeats": False})
+        assert api.get("/lookup?term=MI").json()["evidence"]["decided_by"] == "review"
+        replies = {name: api.get(f"/review/export?format={name}") for name in SUFFIXES}
+    assert [name for name, reply in replies.items() if reply.is_error] == ["sssom"]  # not terms
+    assert b"EX:7" in zipfile.ZipFile(io.BytesIO(replies["brat"].content)).read("second.ann")
+    assert "EX:7,Mitral insufficiency,reviewed" in replies["csv"].text
+
+
+def test_another_file_is_never_taken_for_the_database(cli, kb, run):
+    before = run.read_bytes()
+    said = cli("serve", "--kb", kb.folder, "--port", 0, "--db", run, status=2).stderr
+    assert "cannot be used as a review's database" in said and run.read_bytes() == before
