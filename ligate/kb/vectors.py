@@ -17,6 +17,7 @@ EXACT_ROWS = 400_000
 
 _SHARD_ROWS = 1_000_000
 _SAMPLE, _ITERATIONS = 24, 6  # vectors for each cluster, and the passes of k-means over them
+_READ = 8  # rows for each one wanted
 _PROBES, _MOST_PROBES = 24, 256
 
 
@@ -87,9 +88,12 @@ def _search(
     import faiss
 
     is_exact = not hasattr(shard, "nprobe")
-    # A small group has few rows in each cluster, so more clusters are read.
-    probes = min(_MOST_PROBES, round(_PROBES / math.sqrt(share or 1)))
-    settings = faiss.SearchParameters() if is_exact else faiss.SearchParametersIVF(nprobe=probes)
+    settings = faiss.SearchParameters() if is_exact else faiss.SearchParametersIVF()
+    if not is_exact:
+        # More clusters are read for a small group, and for a search that has been widened.
+        for_group = min(_MOST_PROBES, _PROBES / math.sqrt(share or 1))
+        for_results = _READ * k * shard.nlist / shard.ntotal
+        settings.nprobe = min(shard.nlist, round(max(for_group, for_results)))
     if mask is not None:
         bits = np.packbits(mask, bitorder="little")
         settings.sel = selector = faiss.IDSelectorBitmap(bits)  # noqa: F841, it must stay alive

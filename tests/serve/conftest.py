@@ -11,7 +11,8 @@ def serve(spawn, kb, tmp_path):
         flags = ["--kb", kb.folder, "--port", 0, "--db", tmp_path / "review"]
         process = spawn("serve", *flags, *arguments, **settings)
         said = process.stderr.readline()
-        assert (address := re.search(r"http://\S+(?=/)", said)), said
+        address = re.search(r"http://\S+(?=/)", said)
+        assert address, said
         return process, address[0]
 
     return start
