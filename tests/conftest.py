@@ -1,8 +1,10 @@
 import logging
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from click.testing import CliRunner
@@ -152,5 +154,5 @@ def spawn():
 
     yield start
     for process in started:
-        process.kill()
-        process.communicate()
+        with process, suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()

@@ -54,7 +54,6 @@ def run(job: Job, tally: Tally) -> None:
         results = (
             ray.data.from_items(files, override_num_blocks=len(files))
             .flat_map(_blocks, fn_args=(dict(job.reading), out, form, job.skip), num_cpus=0)
-            .repartition(target_num_rows_per_block=1)
             .map(
                 _Actor,
                 fn_constructor_args=(job.kb.folder.resolve(), options, out, form, job.skip, meter),
@@ -108,6 +107,8 @@ def _connected(ray: Any) -> Iterator[None]:
     try:
         settings = ray.data.DataContext.get_current()
         settings.enable_progress_bars = False
+        # Each block is to travel alone. Repartitioning would wait for a CPU that the actors hold.
+        settings.target_max_block_size = 1
         logging.getLogger("ray.data").setLevel(logging.ERROR)
         yield
     except ray.exceptions.RayError as error:

@@ -53,8 +53,8 @@ class _Accountable:
         return self._worker.link(block)
 
     def close(self) -> None:
-        if self._llm and self._llm.ledger:
-            self._llm.ledger.close()
+        if self._llm:
+            self._llm.close()
 
 
 @contextmanager

@@ -87,6 +87,12 @@ class Llm:
         self.meter.carry_on(used)
         self._exhausted = used.over_budget > 0
 
+    def close(self) -> None:
+        """Wait for the calls in flight, which are paid for and so must be recorded."""
+        self._pool.shutdown(cancel_futures=True)
+        if self.ledger:
+            self.ledger.close()
+
     @property
     def reads_options(self) -> bool:
         """Whether the back end gives the probability of each option, which must be one token."""

@@ -20,7 +20,7 @@ def answer(request):
 @on_posix
 @pytest.mark.parametrize(
     ("stop", "suffix", "more"),
-    [("SIGINT", ".jsonl", []), ("SIGKILL", ".csv", ["--no-cache", "--max-calls", 200])],
+    [("SIGINT", ".jsonl", []), ("SIGKILL", ".csv", ["--no-cache", "--max-calls", 250])],
 )
 def test_a_resumed_run_equals_an_unbroken_one_and_pays_once(
     cli, spawn, corpus, llm_flags, server, tmp_path, stop, suffix, more
@@ -30,7 +30,7 @@ def test_a_resumed_run_equals_an_unbroken_one_and_pays_once(
         return ["link", corpus, *llm_flags, "--concurrency", 1, *more, *own]
 
     def stopping(request):
-        if len(server.requests) == 150:
+        if len(server.requests) == 200:
             process.send_signal(getattr(signal, stop))
         return answer(request)
 

@@ -40,7 +40,7 @@ def on_ray(spawn, write):
 
     def run(*arguments, status=0):
         process = spawn("link", *arguments, "--engine", "ray", "--workers", 2, env=environment)
-        said = process.communicate(timeout=400)[1]
+        said = process.communicate(timeout=240)[1]
         assert process.returncode == status, said
         return said
 
