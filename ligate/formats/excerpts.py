@@ -1,6 +1,9 @@
 """A mention in its context, as one cell. From such cells alone, a table gives its texts back."""
 
 import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ligate import limits
@@ -28,6 +31,30 @@ def excerpt(text: str, mention: Mention) -> str:
     return f"{before.replace(_OPEN, '[ ').lstrip()}{_OPEN}{own}{_CLOSE}{after.rstrip()}"
 
 
+def pieced(rows: Sequence[tuple[Mention, str, str]]) -> list["Patchwork"]:
+    """The texts behind mentions, each with its excerpt and its place in the file.
+
+    There are several where two documents had one id. Accents may have been decomposed since.
+    """
+    with suppress(InputError):
+        if len(found := _pieced(rows)) == 1:
+            return found
+    composed = [(m, unicodedata.normalize("NFC", cell), where) for m, cell, where in rows]
+    with suppress(InputError):
+        if len(found := _pieced(composed)) == 1:
+            return found
+    return _pieced(rows)
+
+
+def _pieced(rows: Sequence[tuple[Mention, str, str]]) -> list["Patchwork"]:
+    patchworks = [Patchwork()]
+    for row in rows:
+        if not any(each.add(*row) for each in patchworks):
+            patchworks.append(Patchwork())
+            patchworks[-1].add(*row)
+    return patchworks
+
+
 class Patchwork:
     """A text pieced together from excerpts, with spaces where there are none."""
 
@@ -48,8 +75,8 @@ class Patchwork:
     def add(self, mention: Mention, cell: str, where: str) -> bool:
         """False, and nothing is added, where the excerpt contradicts those before."""
         length = mention.end - mention.start
-        opens = (match.start() for match in re.finditer(rf"(?={re.escape(_OPEN)})", cell))
-        at = next((n for n in reversed([*opens]) if cell.startswith(_CLOSE, n + 2 + length)), -1)
+        opens = [match.start() for match in re.finditer(rf"(?={re.escape(_OPEN)})", cell)]
+        at = next((n for n in reversed(opens) if cell.startswith(_CLOSE, n + 2 + length)), -1)
         if not 0 <= at <= mention.start or length < 1 or mention.end > limits.DOCUMENT:
             cause = f"the context has no {_OPEN}mention{_CLOSE} that fits these offsets"
             raise InputError(

@@ -8,7 +8,7 @@ from typing import NamedTuple, TextIO
 
 from ligate import limits
 from ligate.formats.answers import NOTED, from_notes, notes
-from ligate.formats.offsets import placed
+from ligate.formats.offsets import agreement, placed
 from ligate.formats.reading import Read, attempt
 from ligate.ids import split_ids
 from ligate.records import Document, Mention
@@ -83,16 +83,20 @@ def _document(file: TextFile, article: list[Lines]) -> Document:
         title = _PASSAGE.fullmatch(file.check(first, line))
         if not title or title[2] != "t":
             raise file.error(first, "the title line is missing", "Begin with ID|t|title.")
-        name, text = title[1], title[3]
+        name, head, abstract = title[1], title[3], ""
         if rest and rest[0][1].startswith(f"{name}|a|"):
             abstract = file.check(*rest.pop(0)).removeprefix(f"{name}|a|")
-            text = f"{text} {abstract}" if abstract.strip() else text
+        abstract = f" {abstract}" if abstract.strip() else ""
         found = [(_mention(file, n, file.check(n, line), name), n, line) for n, line in rest]
+        marked = [mention for mention, _, _ in found if mention]
+        if head.endswith(" "):  # which the offsets may not count, if an editor added it
+            head = max(head, head.rstrip(" "), key=lambda each: agreement(each + abstract, marked))
+        text = head + abstract
         own = placed(text, [(mention, file.at(n)) for mention, n, _ in found if mention])
         mentions += [_shifted(mention, at) for mention in own] if at else own
         relations = [line for mention, _, line in found if not mention]
-        records.append(Record(at, at + len(title[3]), at + len(text), relations))
-        passages += [at] if text == title[3] else [at, at + len(title[3]) + 1]
+        records.append(Record(at, at + len(head), at + len(text), relations))
+        passages += [at, at + len(head) + 1] if abstract else [at]
         texts.append(text)
         at += len(text) + 1
     where = file.at(article[0][0][0])

@@ -14,7 +14,7 @@ from ligate.errors import InputError
 from ligate.formats import bigbio
 from ligate.formats.answers import NOTED, from_notes
 from ligate.formats.columns import BIGBIO, MENTIONS, NOTES, TERMS, Layout, layout_of, layouts
-from ligate.formats.excerpts import Patchwork
+from ligate.formats.excerpts import pieced
 from ligate.formats.offsets import placed
 from ligate.formats.reading import Read, Reading, Rejected, attempt
 from ligate.grids import Row, as_text, check_width, first_column, read_grid, text_header
@@ -164,13 +164,7 @@ class _Table:
         if "context" not in self._at or self._texts:
             remedy = "Give the folder of the texts with --texts."
             raise InputError(f"the text of {name!r:.80} was not found", remedy, where)
-        # Two documents may have had one id. Their excerpts do not fit together.
-        patchworks = [Patchwork()]
-        for row, mention in marked:
-            cell = self._cell(row, "context"), self._file.at(row[0])
-            if not any(each.add(mention, *cell) for each in patchworks):
-                patchworks.append(Patchwork())
-                patchworks[-1].add(mention, *cell)
+        patchworks = pieced([(m, self._cell(r, "context"), self._file.at(r[0])) for r, m in marked])
         extra = {} if marked else self._others(rows[0])
         for each in patchworks:
             yield Document(each.text, each.mentions, name, extra, source=where, origin=self._layout)

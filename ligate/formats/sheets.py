@@ -64,7 +64,8 @@ def _other_columns(layout: Layout | None, row: dict[str, Any]) -> list[str]:
 def _rows(document: Document) -> Iterator[dict[str, Any]]:
     layout = document.origin if isinstance(document.origin, Layout) else None
     is_term = layout is not None and layout.kind == TERMS
-    for mention in [*(document.mentions or ())] or [None]:
+    mentions: Sequence[Mention | None] = document.mentions or ()
+    for mention in mentions or [None]:
         row: dict[str, Any] = dict.fromkeys(_OF_TERMS if is_term else _OF_MENTIONS)
         row |= {"id": document.id, "term": document.text} if is_term else {"document": document.id}
         if mention:

@@ -42,7 +42,7 @@ def serve(linker: Linker) -> None:
         server = Server(
             "ligate", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool
         )
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     asyncio.run(run())

@@ -44,6 +44,11 @@ def test_formats_are_told_from_content(write, content, saved):
     ]
 
 
+def test_a_space_after_a_title_shifts_nothing(write):
+    [padded] = read_documents(write("padded", PUBTATOR.replace("Gout.", "Gout. ")))
+    assert [padded] == [*read_documents(write("clean", PUBTATOR))]
+
+
 def test_mentions_are_to_be_found_only_where_a_file_marks_none(write):
     bare = "8|t|Gout again.\n8|a|\n\n"
     assert [d.mentions for d in read_documents(write("bare", bare))] == [None]

@@ -53,7 +53,7 @@ def test_a_review_from_the_keyboard_survives_a_kill(serve, page, run, cli, kb, t
     page.keyboard.press("u")
     expect(current).to_have_text("Cystic fibrosis")
     page.keyboard.press("Enter")
-    expect(page.locator("#status")).to_have_text("Saved EX:3 for 1 mention.")
+    expect(page.locator("#status")).to_have_text("Saved “Cystic fibrosis” as Cystic fibrosis.")
 
     process.kill()
     process.wait()

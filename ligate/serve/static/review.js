@@ -37,7 +37,7 @@ function act(action) {
 }
 
 const level = (confidence) => (confidence >= 0.9 ? "sure" : confidence >= 0.5 ? "unsure" : "doubtful");
-const percent = (share) => `${Math.round(100 * share)}%`;
+const percent = (share) => `${Math.floor(100 * share + 1e-6)}%`;
 const isHere = (entry) => entry.document === state.number && entry.position === state.position;
 
 async function loadQueue() {
@@ -139,7 +139,7 @@ function drawPanel(mention) {
   $("mention").textContent = mention.text;
   $("facts").textContent = facts.filter(Boolean).join(" · ");
   $("answer").replaceChildren("→ ", element("strong", "", mention.name ?? "No concept"), element("span", "quiet", ` (${rating})`));
-  $("repeats-label").textContent = `Also its ${mention.repeats} undecided repeat(s) in this document`;
+  $("repeats-label").textContent = `Apply to its repeats in this document (${mention.repeats || "none"})`;
   $("search").value = "";
   drawOptions(mention.options, mention.evidence);
   $("panel").scrollTop = 0;
@@ -163,7 +163,8 @@ async function show(number, position) {
 async function decide(ids) {
   if (state.position < 0) return;
   const { count } = await ask(`documents/${state.number}/${state.position}`, { ids, repeats: $("repeats").checked });
-  say(`Saved ${ids.join(" + ") || "no concept"} for ${count} mention${count > 1 ? "s" : ""}.`);
+  const names = ids.map((id) => state.options.find((concept) => concept.id === id)?.name ?? id);
+  say(`Saved “${$("mention").textContent}” as ${names.join(" + ") || "no concept"}${count > 1 ? `, ${count} times` : ""}.`);
   const [place, at] = [state.queue.findIndex(isHere), state.order.indexOf(state.position)];
   await loadQueue();
   const next = !state.isReading && (state.queue[Math.max(0, place)] ?? state.queue[0]);
