@@ -17,6 +17,7 @@ lint: $(VENV)/.installed
 	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.accuracy --only recall
 	$(BIN)/python -m benchmarks.linking
 
 $(VENV)/.installed: pyproject.toml constraints.txt

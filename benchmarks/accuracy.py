@@ -4,11 +4,10 @@ import argparse
 import csv
 import re
 import time
-from pathlib import Path
 
 import ligate
 from benchmarks import common
-from benchmarks.common import CORPORA, Corpus, report
+from benchmarks.common import CORPORA, Corpus, learned, report
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NLM_CHEM = Corpus("nlm-chem", "mesh", ("Chemical",))
@@ -22,21 +21,8 @@ TABLE = [
 ]
 
 
-def learned(args: argparse.Namespace, corpus: Corpus, splits: tuple, encoder: str) -> Path:
-    kb = ligate.KnowledgeBase.open(common.kb(args, corpus.vocabulary, encoder))
-    folder = args.work / "-".join([corpus.benchmark, corpus.vocabulary, *splits, encoder])
-    if not folder.exists():
-        began, documents = time.perf_counter(), corpus.read(args, *splits)
-        # Contexts only choose the examples that a judge is shown, and are slow to encode.
-        ligate.learn_profile(
-            documents, kb, folder, context_encoder="none", **corpus.options(args, kb)
-        )
-        report(f"Learning {folder.name}", f"{time.perf_counter() - began:.0f} s")
-    return folder
-
-
 def run(args: argparse.Namespace, corpus: Corpus, split: str, encoder: str, **options):
-    kb = ligate.KnowledgeBase.open(common.kb(args, corpus.vocabulary, encoder))
+    kb = ligate.KnowledgeBase.open(common.built(args, corpus.vocabulary, encoder))
     linker = ligate.Linker.load(kb, **corpus.options(args, kb), **options)
     return [*linker.stream(corpus.read(args, split))], kb
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ def read(args: argparse.Namespace, *files: str) -> list[ligate.Document]:
     return list(ligate.read_documents(*(args.data / file for file in files)))
 
 
-def kb(args: argparse.Namespace, vocabulary: str, encoder: str) -> Path:
+def built(args: argparse.Namespace, vocabulary: str, encoder: str) -> Path:
     folder = args.work / f"{vocabulary}-{encoder}"
     if not folder.exists():
         ligate.build_kb(sorted(args.data.glob(VOCABULARIES[vocabulary])), folder, encoder=encoder)
@@ -60,7 +61,7 @@ def kb(args: argparse.Namespace, vocabulary: str, encoder: str) -> Path:
 
 
 def medic(args: argparse.Namespace, encoder: str) -> Path:
-    return kb(args, "medic", encoder)
+    return built(args, "medic", encoder)
 
 
 class Corpus(NamedTuple):
@@ -88,14 +89,21 @@ CORPORA = {
 }
 
 
-def ncbi_profile(args: argparse.Namespace, encoder: str, *files: str) -> Path:
-    folder = args.work / f"ncbi-{len(files)}-splits-{encoder}"
+def learned(args: argparse.Namespace, corpus: Corpus, splits: tuple, encoder: str) -> Path:
+    kb = ligate.KnowledgeBase.open(built(args, corpus.vocabulary, encoder))
+    folder = args.work / "-".join([corpus.benchmark, corpus.vocabulary, *splits, encoder])
     if not folder.exists():
+        began, documents = time.perf_counter(), corpus.read(args, *splits)
         # Contexts only choose the examples that a judge is shown, and are slow to encode.
         ligate.learn_profile(
-            read(args, *files), medic(args, encoder), folder, context_encoder="none"
+            documents, kb, folder, context_encoder="none", **corpus.options(args, kb)
         )
+        report(f"Learning {folder.name}", f"{time.perf_counter() - began:.0f} s")
     return folder
+
+
+def ncbi_profile(args: argparse.Namespace, encoder: str, *splits: str) -> Path:
+    return learned(args, CORPORA["NCBI-Disease"], splits, encoder)
 
 
 def report(label: str, figure: str) -> None:

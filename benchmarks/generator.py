@@ -54,7 +54,7 @@ def recall(args: argparse.Namespace) -> None:
 
 
 def fusion(args: argparse.Namespace) -> None:
-    profile = common.ncbi_profile(args, "none", NCBI_TRAIN)
+    profile = common.ncbi_profile(args, "none", "train")
     score(args, "Dev, the cheap tools with a profile", NCBI_DEV, profile=profile)
     score(args, "Dev, and the generator, gated", NCBI_DEV, profile=profile, generator=train(args))
 

@@ -25,7 +25,7 @@ SMOKE_MENTIONS = 30
 
 
 def load(args: argparse.Namespace, split: str, encoder: str = "none", **options) -> ligate.Linker:
-    learned = (NCBI_TRAIN,) if split == NCBI_DEV else (NCBI_TRAIN, NCBI_DEV)
+    learned = ("train", "dev") if split == NCBI_TEST else ("train",)
     profile = common.ncbi_profile(args, encoder, *learned)
     return ligate.Linker.load(common.medic(args, encoder), profile=profile, **options)
 

@@ -1,4 +1,4 @@
-"""Accuracy and speed without an LLM, beside scispaCy and Gilda on the same files."""
+"""Speed without an LLM, beside scispaCy and Gilda on the same files."""
 
 import argparse
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import ligate
 from benchmarks import common
-from benchmarks.common import MEDIC, NCBI_DEV, NCBI_TEST, NCBI_TRAIN, report
+from benchmarks.common import MEDIC, NCBI_TEST, report
 from ligate.kb.sources import open_source
 from ligate.kb.sources.selection import Selection
 
@@ -20,25 +20,19 @@ CDR_DEV = "bc5cdr/CDR_DevelopmentSet.PubTator.txt.gz"
 # scispaCy stores float16 matrices, which later releases of SciPy refuse.
 PEERS = ["scispacy==0.6.2", "scipy==1.10.1", "gilda==1.6.1"]
 ROUNDS = 3
+OURS = [
+    ("none", False),
+    ("none", True),
+    ("minilm", True),
+]  # the encoder, and whether with a profile
 
 
-def recall(args: argparse.Namespace) -> None:
-    for encoder, learned in (("none", False), ("none", True), ("minilm", False), ("minilm", True)):
-        profile = common.ncbi_profile(args, encoder, NCBI_TRAIN, NCBI_DEV) if learned else None
-        linker = ligate.Linker.load(common.medic(args, encoder), profile=profile)
-        result = ligate.evaluate(linker.stream(common.read(args, NCBI_TEST)), linker.kb)
-        low, high = result["recall@1_interval"]
-        report(
-            f"Recall@1, encoder {encoder}, {'with' if learned else 'no'} profile",
-            f"{result['recall@1']:.1%} ({low:.1%} to {high:.1%}); "
-            f"@5 {result['recall@5']:.1%}, @20 {result['recall@20']:.1%}",
-        )
-
-
-def own_rate(args: argparse.Namespace) -> float:
+def own_rate(args: argparse.Namespace, encoder: str, is_learned: bool) -> float:
     """Mentions a second of a freshly loaded linker, whose caches are empty."""
     documents = common.read(args, CDR_DEV)
-    linker = ligate.Linker.load(common.medic(args, "none"), types="Disease")
+    profile = common.ncbi_profile(args, encoder, "train", "dev") if is_learned else None
+    linker = ligate.Linker.load(common.medic(args, encoder), types="Disease", profile=profile)
+    linker.lookup("loads the encoder")
     began = time.perf_counter()
     count = sum(len(linked.links) for linked in linker.stream(documents))
     return count / (time.perf_counter() - began)
@@ -93,17 +87,21 @@ def against_peers(args: argparse.Namespace) -> None:
     build_times(args)
     kb = ligate.KnowledgeBase.open(common.medic(args, "none"))
     gold = [{found for each in mention.gold for found in kb.resolve(each)} for mention in test]
-    rounds = [(peer(args, "scispacy"), peer(args, "gilda"), own_rate(args)) for _ in range(ROUNDS)]
-    *peers, ours = zip(*rounds, strict=True)
+    rounds = [
+        (peer(args, "scispacy"), peer(args, "gilda"), *(own_rate(args, *each) for each in OURS))
+        for _ in range(ROUNDS)
+    ]
+    columns = [*zip(*rounds, strict=True)]
+    peers, ours = columns[:2], columns[2:]
     rates = [statistics.median(run["rate"] for run in runs) for runs in peers]
     for name, runs, rate in zip(("scispaCy", "Gilda"), peers, rates, strict=True):
         right = sum(answer in ids for answer, ids in zip(runs[0]["ids"], gold, strict=True))
         report(f"Recall@1, {name}", f"{right / len(gold):.1%}")
         report(f"Mentions a second, {name}", f"{rate:,.0f}")
-    rate = statistics.median(ours)
-    report(
-        "Mentions a second, Ligate, encoder none", f"{rate:,.0f}, {rate / rates[0]:.1f} × scispaCy"
-    )
+    for (encoder, is_learned), runs in zip(OURS, ours, strict=True):
+        label = f"Mentions a second, Ligate, {encoder}, {'a' if is_learned else 'no'} profile"
+        rate = statistics.median(runs)
+        report(label, f"{rate:,.0f}, {rate / rates[0]:.1f} × scispaCy")
 
 
 def help_time() -> float:
@@ -118,4 +116,4 @@ def speed(args: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    common.run_parts(common.parser(__doc__), speed, recall)
+    common.run_parts(common.parser(__doc__), speed)

@@ -48,7 +48,7 @@ def synthetic_terms(args: argparse.Namespace) -> Iterator[tuple[str, str, str, s
     """Real concepts, and then real names joined to the first or last words of others."""
     chance, real = random.Random(0), []
     for vocabulary in common.VOCABULARIES:
-        kb = ligate.KnowledgeBase.open(common.kb(args, vocabulary, "none"))
+        kb = ligate.KnowledgeBase.open(common.built(args, vocabulary, "none"))
         real += [[c.name, *(alias.text for alias in c.aliases[:3])] for c in kb.concepts()]
     phrases = [words for names in real if len(words := names[-1].split()) > 1]
     groups, written = chance.choices([*GROUPS], [*GROUPS.values()], k=CONCEPTS), 0
@@ -122,7 +122,7 @@ def recall(args: argparse.Namespace) -> None:
     """Dense retrieval alone. MeSH's chemicals are one group, so the filter keeps the descriptors
     and a seeded tenth of the other records."""
     kb, encoder = (
-        ligate.KnowledgeBase.open(common.kb(args, "mesh", "none")),
+        ligate.KnowledgeBase.open(common.built(args, "mesh", "none")),
         Encoder("minilm", None),
     )
     named = kb.names.names(range(len(kb.names)))

@@ -28,7 +28,7 @@ AGAINST = ("bias", "marks_added", "marks_lost", "obscurity", "species_absent")
 def tables(args: argparse.Namespace) -> Iterator[Rows]:
     for corpus in common.CORPORA.values():
         for encoder in ("none", "minilm") if corpus.vocabulary == "medic" else ("none",):
-            kb = ligate.KnowledgeBase.open(common.kb(args, corpus.vocabulary, encoder))
+            kb = ligate.KnowledgeBase.open(common.built(args, corpus.vocabulary, encoder))
             options = Options(**corpus.options(args, kb))
             documents = [*annotated(corpus.read(args, "train"), kb, options)]
             alone, learning = Toolbox(kb, options), Toolbox(kb, options, learning=True)

@@ -20,7 +20,7 @@ Row = tuple[int, list[Any]]
 Recogniser = Callable[[Sequence[str]], bool]
 
 _DELIMITERS = "\t,;|"
-_TITLE_ROWS = 60
+_TITLE_ROWS, _BELOW_TITLE = 60, 3
 _EXACT_DIGITS = 10**15  # a spreadsheet keeps no more
 # An apostrophe keeps a spreadsheet from reading these as a formula, or rounding them as a number.
 _NEEDS_GUARD = re.compile(r"'*(?:[=+\-@\t\r]|(?:\d{12,}|0\d+)$)")
@@ -54,13 +54,23 @@ def as_text(cell: Any) -> str:
 
 def text_header(file: TextFile, is_header: Recogniser) -> tuple[int, str] | None:
     """The line of a text file's header, and its delimiter."""
-    lines = file.head.split("\n")[:_TITLE_ROWS]
-    for number, line in enumerate(lines, 1):
+    found = []
+    for number, line in enumerate(file.head.split("\n")[:_TITLE_ROWS], 1):
         splits = ((line.split(delimiter), delimiter) for delimiter in _DELIMITERS)
         for cells, delimiter in sorted(splits, key=lambda pair: -len(pair[0])):
             if is_header([cell.strip().strip('"') for cell in cells]) and line[:1] != "#":
-                return number, delimiter if len(cells) > 1 else ""
-    return None
+                found.append((cells, (number, delimiter if len(cells) > 1 else "")))
+                break
+        if found and not _may_be_title(found[-1][0]):
+            return found[-1][1]
+        if found and number > found[0][1][0] + _BELOW_TITLE:
+            break
+    return found[0][1] if found else None
+
+
+def _may_be_title(cells: Sequence[Any]) -> bool:
+    """A lone word such as "Terms" is the header only if no wider one follows closely."""
+    return sum(not _is_blank([cell]) for cell in cells) < 2
 
 
 def read_grid(file: TextFile, is_header: Recogniser, sheet: str | None = None) -> Grid | None:
@@ -89,6 +99,12 @@ def _grid(file: TextFile, rows: Iterator[Row], is_header: Recogniser) -> Grid | 
     for number, cells in islice(rows, _TITLE_ROWS):
         header = [as_text(cell).strip() for cell in cells]
         if any(header) and is_header(header):
+            if file.container and _may_be_title(header):
+                below = [*islice(rows, _BELOW_TITLE)]
+                rows = chain(below, rows)
+                if any(not _may_be_title(c) and is_header([*map(as_text, c)]) for _, c in below):
+                    return _grid(file, rows, is_header)
+            file.check(number, "".join(header))
             if twice := [name for n, name in enumerate(header) if name and name in header[:n]]:
                 raise file.error(number, f"two columns are named {twice[0]!r}", "Rename one.")
             return Grid(header, _body(rows, header))
@@ -96,22 +112,28 @@ def _grid(file: TextFile, rows: Iterator[Row], is_header: Recogniser) -> Grid | 
 
 
 def _body(rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
-    """A row that is too wide keeps its further cells, for `check_width` to refuse."""
+    """A row that is too wide keeps its further cells, for `check_row` to refuse."""
     for number, cells in rows:
         if not _is_blank(cells) and cells[: len(header)] != header:
             cut = len(header) if _is_blank(cells[len(header) :]) else None
             yield number, [*cells[:cut], *[None] * (len(header) - len(cells))]
 
 
-def check_width(file: TextFile, row: Row, header: Sequence[str]) -> None:
+def check_row(file: TextFile, row: Row, header: Sequence[str]) -> None:
+    """Rows are checked one by one, so that a bad one can be skipped."""
     number, cells = row
+    file.check(number, "".join(cell for cell in cells if isinstance(cell, str)))
     if len(cells) > len(header):
         cause = f"this row has {len(cells)} cells, but the header has {len(header)}"
         raise file.error(number, cause, "Put quotes around a cell that holds the delimiter.")
 
 
 def _text_rows(file: TextFile, first: int, delimiter: str) -> Iterator[Row]:
-    rows = tsv_rows(file, first) if delimiter == "\t" else _csv_rows(file, first, delimiter)
+    rows = (
+        tsv_rows(file, first, checked=False)
+        if delimiter == "\t"
+        else _csv_rows(file, first, delimiter)
+    )
     for number, cells in rows:
         yield number, [c[1:] if c[:1] == "'" and _NEEDS_GUARD.match(c) else c for c in cells]
 
@@ -119,7 +141,7 @@ def _text_rows(file: TextFile, first: int, delimiter: str) -> Iterator[Row]:
 def _csv_rows(file: TextFile, first: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Without a delimiter there is one column, in which a comma is only a comma."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT))
-    lines = islice(file.raw_lines(), first - 1, None)
+    lines = islice(file.raw_lines(checked=False), first - 1, None)
     reader = csv.reader(lines, delimiter=delimiter or "\0", skipinitialspace=True, strict=True)
     number = first
     try:

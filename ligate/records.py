@@ -11,6 +11,11 @@ from ligate.errors import InputError
 
 Scope = Literal["exact", "narrow", "broad", "related"]
 PREDICTED, REVIEWED = "predicted", "reviewed"
+#: The statuses by which a person says that they have reviewed a mention.
+APPROVALS = {
+    REVIEWED,
+    *"ok yes y x true 1 ✓ accepted correct corrected confirmed checked done".split(),
+}
 
 
 class Alias(NamedTuple):

@@ -25,13 +25,15 @@ def _plain(header: str) -> str:
     return re.sub(r"[\W_]", "", header).lower()
 
 
-def tsv_rows(file: TextFile, first: int = 1) -> Iterator[tuple[int, list[str]]]:
+def tsv_rows(
+    file: TextFile, first: int = 1, *, checked: bool = True
+) -> Iterator[tuple[int, list[str]]]:
     """Yield each row from line `first` on, with the number of the line that it starts on.
 
     Most TSV is never quoted and may hold a lone quote mark, which the csv module would misread.
     Spreadsheets do quote cells, and only those may hold tabs and line breaks.
     """
-    lines = islice(file.lines(), first - 1, None)
+    lines = islice(file.lines(checked=checked), first - 1, None)
     for number, line in lines:
         pieces, cells = deque(line.split("\t")), []
         while pieces:

@@ -9,7 +9,7 @@ from ligate.errors import InputError
 from ligate.formats.offsets import same_text
 from ligate.ids import group_code
 from ligate.kb.store import KnowledgeBase
-from ligate.records import PREDICTED, Document, Mention
+from ligate.records import APPROVALS, Document, Mention
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class Intake:
         mentions = document.mentions or ()
         self._has_raw_text = self._has_raw_text or document.mentions is None
         if self._keeps_reviewed:
-            mentions = [m for m in mentions if m.status in (None, PREDICTED)]
+            mentions = [m for m in mentions if m.status not in APPROVALS]
         if self._types:
             self._seen_types.update(mention.type or "(no type)" for mention in mentions)
             mentions = [m for m in mentions if (m.type or "").casefold() in self._types]

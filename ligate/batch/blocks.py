@@ -13,11 +13,11 @@ from ligate.agent.intake import Intake
 from ligate.agent.options import Options
 from ligate.agent.toolbox import Toolbox
 from ligate.errors import InputError, LigateError
-from ligate.formats.answers import answered
+from ligate.formats.answers import answered, renamed
 from ligate.formats.jsonl import document_from_record, json_line, record_of
 from ligate.llm.budget import Usage
 from ligate.llm.protocol import BackendUnusable
-from ligate.records import PREDICTED, Document, LinkedDocument
+from ligate.records import Document, LinkedDocument
 
 
 class Result(NamedTuple):
@@ -54,8 +54,6 @@ def relinked(document: Document, line: str) -> Document:
         return replace(document, mentions=found)
     mentions = [
         replace(new, extra={**new.extra, **_own(old.extra, old.origin)}, origin=old.origin)
-        if new.status == PREDICTED
-        else old
         for old, new in zip(document.mentions, found, strict=True)
     ]
     return replace(document, mentions=mentions)
@@ -80,15 +78,19 @@ class Worker:
         linked = [each for each in outcomes if isinstance(each, LinkedDocument)]
         said = (link.evidence["tools"].values() for each in linked for link in each.links)
         return Result(
-            [
-                json_line(record_of(answered(each))) if isinstance(each, LinkedDocument) else ""
-                for each in outcomes
-            ],
+            [self._line(each) if isinstance(each, LinkedDocument) else "" for each in outcomes],
             [each for each in outcomes if isinstance(each, str)],
             sum(any("error" in tool for tool in tools) for tools in said),
             self._usage().plus(before, -1),
             fault,
         )
+
+    def _line(self, linked: LinkedDocument) -> str:
+        document = answered(linked)
+        if self.tools.options.keep_reviewed:
+            mentions = [renamed(m, self.tools.kb.concept) for m in document.mentions or ()]
+            document = replace(document, mentions=mentions)
+        return json_line(record_of(document))
 
     def _usage(self) -> Usage:
         return self.tools.llm.meter.usage if self.tools.llm else Usage()

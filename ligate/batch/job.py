@@ -90,6 +90,8 @@ def run(job: Job, tally: Tally) -> None:
         advance = stack.enter_context(
             progress("Linking documents", is_shown=form != "table" or bool(job.out))
         )
+        if is_resumable:
+            _rejects_file(job).unlink(missing_ok=True)  # an earlier run's
         running = _Run(job, tally, journal, writer, stack)
         for block in running.blocks(submit, ahead=2 * workers - 2):
             running.finish(block)
@@ -107,7 +109,7 @@ class _Run:
     def blocks(self, submit: Submit, ahead: int) -> Iterator[_Pending]:
         """Yield the blocks in order, with so many more already on their way."""
         job, waiting = self._job, deque[_Pending]()
-        on_error = (lambda *bad: self._set_aside(rejection(*bad))) if job.skip else None
+        on_error = self._reject if job.skip else None
         documents = read_documents(*job.files, on_error=on_error, **job.reading)
         intake = Intake(job.kb, job.options)
         try:
@@ -144,6 +146,11 @@ class _Run:
             self._set_aside(line)
         if result.fault:
             raise result.fault
+
+    def _reject(self, error: InputError, content: Any) -> None:
+        if content is None:
+            logger.warning("%s Nothing further is read from this file.", error)
+        self._set_aside(rejection(error, content))
 
     def _set_aside(self, line: str) -> None:
         if self._rejects is None:

@@ -1,5 +1,6 @@
 """`ligate link` and `ligate lookup`."""
 
+import os
 import sys
 from typing import Any
 
@@ -43,6 +44,10 @@ def link(inputs: tuple[str, ...], engine: str | None, on_error: str | None, **fl
 
     own = {name: flags.pop(name) for name in ("out", "form", "resume", "workers", "reading")}
     files, dry_run = input_files(inputs), flags.pop("dry_run")
+    if own["resume"] and os.path.isdir(f"{own['out']}.resume"):  # an input folder may hold it now
+        files = [
+            f for f in files if f in inputs or os.path.abspath(f) != os.path.abspath(own["out"])
+        ]
     skip = on_error == "skip" if on_error else engine == "ray"
     kb, options = opened(flags)
     if dry_run:

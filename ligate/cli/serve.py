@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,11 @@ def serve(run: str | None, db: str | None, host: str, port: int, **flags: Any) -
     with _extra("serve"):
         from ligate.serve import server
     server.token_for(host)
-    documents = ligate.read_documents(*input_files([run] if run else []), **flags.pop("reading"))
-    database = Path(db or f"{Path(run) if run and run != '-' else 'ligate'}.review")
+    if run == "-":
+        raise InputError("a run is read again for each export", "Give it as a file.")
+    files = input_files([run] if run else [])
+    documents = partial(ligate.read_documents, *files, **flags.pop("reading"))
+    database = Path(db or f"{Path(run) if run else 'ligate'}.review")
     with running(*opened(flags)) as linker:
         server.serve(linker, documents, database, host, port)
 

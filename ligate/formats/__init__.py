@@ -22,7 +22,7 @@ from ligate.textfile import StrPath, TextFile, open_text
 _ANNOTATION = re.compile(r'^\S+\t\d+\t\d+\t|<annotation\b|"locations"|"entities"', re.MULTILINE)
 _PUBTATOR = re.compile(r"[^|\s]+\|[ta]\||\S+\t\d+\t\d+\t")
 _XML = re.compile(r"<\?xml|<!DOCTYPE (?:collection|Pubmed)|<collection\b|<PubmedArticleSet\b")
-_LITTER = ("Thumbs.db", "desktop.ini")
+_LITTER = re.compile(r"(?:\.conf|Thumbs\.db|desktop\.ini|\.partial|\.rejected\.jsonl)$|\.resume/")
 
 
 def read_documents(
@@ -63,9 +63,11 @@ def input_files(paths: Iterable[StrPath]) -> list[str]:
 
 
 def _is_document(file: Path, folder: Path) -> bool:
-    """Not so a hidden file, Office's lock on an open one, or brat's settings."""
+    """Not so a hidden file, Office's lock, brat's settings, or what a run leaves behind."""
     is_hidden = any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
-    return file.is_file() and not is_hidden and file.suffix != ".conf" and file.name not in _LITTER
+    return (
+        file.is_file() and not is_hidden and not _LITTER.search(file.relative_to(folder).as_posix())
+    )
 
 
 def _read_file(path: str, reading: Reading) -> Iterator[Read]:

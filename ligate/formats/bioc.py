@@ -28,6 +28,7 @@ _ID_INFONS = (
     "concept_id",
     "cui",
 )
+_OURS = "link_"  # a corpus may have a status or a confidence of its own
 _HOMOLOGENE = re.compile(r"\|\d+")  # in NLM-Gene, a number after a bar is not a gene's
 
 
@@ -95,7 +96,9 @@ def _mention(annotation: Json, number: int) -> Mention | None:
         type=string(plain.get("type")) or None,
         ids=_ids(infons),
         origin=number,
-        **from_notes({key: str(plain[key]) for key in ("status", *NOTED) if key in plain}),
+        **from_notes(
+            {k.removeprefix(_OURS): str(v) for k, v in plain.items() if k.startswith(_OURS)}
+        ),
     )
 
 
@@ -136,8 +139,8 @@ def _update(annotation: Json, mention: Mention, text: str) -> None:
         infons[key] = ("," if key.lower() == _ID_INFONS[1] else "|").join(mention.ids) or "-"
     if mention.status:
         for key in NOTED:
-            infons.pop(key, None)
-        infons |= notes(mention)
+            infons.pop(_OURS + key, None)
+        infons |= {_OURS + key: value for key, value in notes(mention).items()}
     annotation["text"] = mention.read(text)
     annotation["locations"] = [{"offset": a, "length": b - a} for a, b in mention.spans]
 

@@ -18,7 +18,9 @@ from ligate.textfile import open_text, read_text
 _SPAN = re.compile(r"(T\d+)\t(\S+) ([0-9]{1,12} [0-9]{1,12}(?:;[0-9]{1,12} [0-9]{1,12})*)\t(.*)")
 _REFERENCE = re.compile(r"N\d+\t\S+ (T\d+) ([^\t]+)(?:\t.*)?")
 _NOTE = re.compile(r"#\d*\t\S+ (T\d+)\t(.*)")
-_ATTRIBUTE = re.compile(rf"A\d+\t({'|'.join(('status', *NOTED))}) (T\d+) (\S+)\s*", re.IGNORECASE)
+_ATTRIBUTE = re.compile(
+    rf"A\d+\tLink({'|'.join(('status', *NOTED))}) (T\d+) (\S+)\s*", re.IGNORECASE
+)
 _OTHER = re.compile(r"[REAM#*]\d*\t.*")
 # A note holds ids if it holds nothing else. CUIs may stand without anything between them.
 _ID = re.compile(r"C\d{6,7}(?!\d)|(?:[A-Za-z][\w.]{0,30}:)?[A-Z]{0,4}\d+")
@@ -43,10 +45,11 @@ def read_brat(path: Path) -> Document:
     if not path.with_suffix(".txt").is_file():
         cause = f"its text, {path.with_suffix('.txt').name}, is missing"
         raise InputError(cause, "Put it into the same folder.", str(path))
-    text = read_text(path.with_suffix(".txt"))
+    text = "" if _is_blank(path.with_suffix(".txt")) else read_text(path.with_suffix(".txt"))
     spans: dict[str, tuple[Mention, str]] = {}
     said: dict[str, list[tuple[str, tuple[str, ...]]]] = defaultdict(list)
     noted: dict[str, dict[str, str]] = defaultdict(dict)
+    numbers: dict[str, tuple[str, ...]] = {}
     others = []
     for where, line in _lines(path):
         if (span := _SPAN.fullmatch(line)) and span[1] not in spans:
@@ -56,7 +59,11 @@ def read_brat(path: Path) -> Document:
         elif reference := _REFERENCE.fullmatch(line):
             said[reference[1]].append((line, split_ids(reference[2].removeprefix(_NO_PREFIX))))
         elif (note := _NOTE.fullmatch(line)) and not _ID.sub("", note[2]).strip(" ,.;|+"):
-            said[note[1]].append((line, tuple(_ID.findall(note[2]))))
+            if note[2].strip().isdigit():  # which may be a remark after all, so it stays
+                numbers[note[1]] = (note[2].strip(),)
+                others.append(line)
+            else:
+                said[note[1]].append((line, tuple(_ID.findall(note[2]))))
         elif attribute := _ATTRIBUTE.fullmatch(line):
             noted[attribute[2]][attribute[1].lower()] = attribute[3]
         elif _OTHER.fullmatch(line) or (line.startswith("N") and "\t" in line):
@@ -69,13 +76,20 @@ def read_brat(path: Path) -> Document:
     mentions = []
     for label, mention in zip(spans, placed(text, [*spans.values()]), strict=True):
         ids = tuple(dict.fromkeys(each for _, found in said[label] for each in found))
+        ids = ids or (() if noted[label] else numbers.get(label, ()))
         origin = Own(label, ids, [line for line, _ in said[label]])
         mentions.append(replace(mention, ids=ids, origin=origin, **from_notes(noted[label])))
     return Document(text, mentions or None, path.stem, source=str(path), origin=Origin(others))
 
 
+def _is_blank(path: Path) -> bool:
+    return path.stat().st_size < 1000 and not path.read_bytes().strip(
+        b"\xef\xbb\xbf\xff\xfe\0\r\n\t "
+    )
+
+
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    if path.stat().st_size > 8 or path.read_bytes().strip(b"\xef\xbb\xbf\xff\xfe\0\r\n "):
+    if not _is_blank(path):
         with open_text(path) as file:
             yield from ((file.at(number), line) for number, line in file.lines() if line.strip())
 
@@ -120,7 +134,7 @@ def _annotations(document: Document) -> Iterator[str]:
                 spelled = each if ":" in each else _NO_PREFIX + each
                 yield f"{free('N')}\tReference {label} {spelled}\t{name}"
         for key, value in notes(mention).items():
-            yield f"{free('A')}\t{key.title()} {label} {value}"
+            yield f"{free('A')}\tLink{key.title()} {label} {value}"
     yield from others
 
 

@@ -46,12 +46,16 @@ _OURS = ("name", "status", "confidence", "calibrated", "negated", "alternatives"
 
 
 class Layout(NamedTuple):
-    """`columns` has the header of each field that the table has. `schema` is a Parquet file's."""
+    """`columns` has the header of each field that the table has.
+
+    `schema` is a Parquet file's, and `comments` are the lines above an SSSOM file's header.
+    """
 
     kind: str
     columns: dict[str, str]
     header: Sequence[str] = ()
     schema: Any = None
+    comments: str = ""
 
 
 def layouts(header: Sequence[str], reading: Reading) -> list[Layout]:
@@ -60,7 +64,7 @@ def layouts(header: Sequence[str], reading: Reading) -> list[Layout]:
         return [Layout(BIGBIO, {})]
     found = {kind: find_columns(header, spellings) for kind, spellings in _HEADERS.items()}
     for columns in found.values():
-        if not {"name", "ids", "status"} <= columns.keys():
+        if "status" not in columns or columns.get("ids", "").lower() != "ids":
             for field in _OURS:
                 columns.pop(field, None)
         if reading.id_column:

@@ -1,5 +1,6 @@
 """Documents from tables: a row for each note, for each bare term, or for each mention."""
 
+import datetime
 import logging
 import os
 import re
@@ -11,24 +12,22 @@ from pathlib import Path
 from typing import Any
 
 from ligate.errors import InputError
-from ligate.formats import bigbio
+from ligate.formats import bigbio, sssom
 from ligate.formats.answers import NOTED, from_notes
 from ligate.formats.columns import BIGBIO, MENTIONS, NOTES, TERMS, Layout, layout_of, layouts
 from ligate.formats.excerpts import pieced
 from ligate.formats.offsets import placed
 from ligate.formats.reading import Read, Reading, Rejected, attempt
-from ligate.grids import Row, as_text, check_width, first_column, read_grid, text_header
+from ligate.grids import Row, as_text, check_row, first_column, read_grid, text_header
 from ligate.ids import is_ruined, split_ids
-from ligate.records import PREDICTED, REVIEWED, Document, Mention
+from ligate.records import APPROVALS, PREDICTED, REVIEWED, Document, Mention
 from ligate.textfile import TextFile, read_text
 
 logger = logging.getLogger(__name__)
 
 #: In a table, the status of a mention that has none: it is as the input gave it.
 GIVEN = "given"
-NO_TERM = "sssom:NoTermFound"
 
-_YES = {REVIEWED, *"ok yes y x true 1 ✓ accepted correct corrected confirmed checked done".split()}
 _NO = {PREDICTED, "", "no", "n", "false", "0"}
 _OFFSET = re.compile(r"\s*([0-9]{1,3}(?:[,.'\s][0-9]{3})+|[0-9]{1,12})(?:[.,]0{1,2})?\s*")
 _TAKEN = {"status", "name", "candidates", "evidence", "text", "type", "ids", *NOTED}
@@ -39,7 +38,7 @@ def is_table(file: TextFile, reading: Reading) -> bool:
     """Without a suffix or an option, only a clear header on the first line makes a table."""
     if file.container or file.has_suffix(".csv", ".tsv", ".tab"):
         return True
-    if reading.text_column or reading.term_column or file.head.startswith("#curie_map:"):
+    if reading.text_column or reading.term_column or re.match("# *curie_map:", file.head):
         return True
     found = text_header(file, lambda h: any("document" in k.columns for k in layouts(h, reading)))
     return bool(found and found[0] == 1)
@@ -56,7 +55,9 @@ def read_table(file: TextFile, reading: Reading) -> Iterator[Read]:
         cause = f"there is no column {wanted!r}" if wanted else "no column is named text or term"
         remedy = "Name one with --text-column or --term-column; --term-column 1 needs no header."
         raise file.error(1, cause, remedy)
-    layout = layout_of(grid.header, reading, file.name)._replace(schema=grid.schema)
+    layout = layout_of(grid.header, reading, file.name)
+    comments = "".join(re.findall(r"^#.*\n", file.head, re.MULTILINE))
+    layout = layout._replace(schema=grid.schema, comments=comments)
     if layout.kind == BIGBIO:
         for number, cells in grid.rows:
             record = dict(zip(grid.header, cells, strict=False))
@@ -77,7 +78,7 @@ class _Table:
         elif "justification" in self._at:  # SSSOM has a row for each of a term's ids
             for _, same in groupby(rows, lambda row: self._cells(row, "document", "term")):
                 own = [*same]
-                yield attempt(own, self._term, own)
+                yield attempt(own, self._mappings, own)
         else:
             read = self._note if self._layout.kind == NOTES else self._term
             yield from (attempt(row[1], read, [row]) for row in rows)
@@ -97,7 +98,7 @@ class _Table:
 
     def _others(self, row: Row) -> dict[str, Any]:
         """The cells that Ligate has no use for."""
-        check_width(self._file, row, self._layout.header)
+        check_row(self._file, row, self._layout.header)
         used = self._at.values()
         cells = enumerate(zip(self._layout.header, row[1], strict=True))
         return {
@@ -116,10 +117,23 @@ class _Table:
         return self._document(rows[0], self._cell(rows[0], "text"), None)
 
     def _term(self, rows: list[Row]) -> Document:
-        term = self._cell(rows[0], "term").strip()
-        mention = self._mention(rows[0], 0, len(term), term)
-        ids = [i for row in rows for i in split_ids(self._cell(row, "ids")) if i != NO_TERM]
-        return self._document(rows[0], term, [replace(mention, ids=tuple(ids))] if term else [])
+        row, term = rows[0], self._cell(rows[0], "term").strip()
+        if isinstance(row[1][self._at["term"]], datetime.date):
+            cause = f"a spreadsheet has turned this term into the date {term}"
+            raise self._file.error(row[0], cause, "Format the column as text, and type it again.")
+        return self._document(row, term, [self._mention(row, 0, len(term), term)] if term else [])
+
+    def _mappings(self, rows: list[Row]) -> Document:
+        document = self._term(rows)
+        records = tuple(dict(zip(self._layout.header, c, strict=False)) for _, c in rows)
+        ids = sssom.ids_of(records)
+        # A term that is only said to be unlike a concept, or broader, has not been linked yet.
+        is_open = not ids and any(r.get("object_id") != sssom.NO_TERM for r in records)
+        mentions = [
+            replace(mention, ids=ids, status=None if is_open else mention.status, origin=records)
+            for mention in document.mentions or ()
+        ]
+        return replace(document, id=sssom.without_prefix(document.id), mentions=mentions)
 
     def _mention(self, row: Row, start: int, end: int, text: str) -> Mention:
         ids = split_ids(self._cell(row, "ids"))
@@ -135,11 +149,18 @@ class _Table:
         marks = [
             self._cell(row, f).strip().lower() for f in ("status", "reviewed") if f in self._at
         ]
-        if unknown := set(marks) - _YES - _NO - {GIVEN}:
+        named = zip(self._layout.header, row[1], strict=False)
+        if not marks and any(n.lower() == "status" and c == PREDICTED for n, c in named):
+            return PREDICTED  # whatever the other columns are called
+        if unknown := set(marks) - APPROVALS - _NO - {GIVEN}:
             cause = f"{unknown.pop()!r:.40} does not say whether this row was reviewed"
             raise self._file.error(row[0], cause, f"Write {REVIEWED} or {PREDICTED}.")
         return (
-            REVIEWED if _YES & set(marks) else PREDICTED if marks and GIVEN not in marks else None
+            REVIEWED
+            if APPROVALS & set(marks)
+            else PREDICTED
+            if marks and GIVEN not in marks
+            else None
         )
 
     def _of_mentions(self, rows: Iterator[Row]) -> Iterator[Read]:

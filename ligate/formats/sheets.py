@@ -12,7 +12,7 @@ from ligate.formats.columns import TERMS, Layout
 from ligate.formats.excerpts import excerpt
 from ligate.formats.rows import GIVEN
 from ligate.grids import as_text, guarded
-from ligate.records import PREDICTED, REVIEWED, Document, Mention
+from ligate.records import APPROVALS, PREDICTED, REVIEWED, Document, Mention
 
 _LINK = ("type", "ids", "concept_name", "status", *NOTED, "alternatives")
 _OF_MENTIONS = ("document", "start", "end", "mention", *_LINK, "context", "parts")
@@ -56,8 +56,10 @@ class TableWriter:
 
 
 def _other_columns(layout: Layout | None, row: dict[str, Any]) -> list[str]:
-    """A document without mentions does not show the columns that its table's mentions have."""
-    names = (n for n in layout.header if n and n not in layout.columns.values()) if layout else ()
+    """The first row need not show all the columns of its table."""
+    header = enumerate(layout.header if layout else (), 1)
+    used = layout.columns.values() if layout else ()
+    names = (name or f"column {n}" for n, name in header if name not in used)
     return [name for name in names if f"{name} (input)" not in row]
 
 
@@ -71,7 +73,7 @@ def _rows(document: Document) -> Iterator[dict[str, Any]]:
         if mention:
             row |= _link(mention) | ({} if is_term else _place(mention, document.text))
         others = dict(document.extra) if layout else {}
-        if layout and mention and mention.origin:
+        if layout and mention and isinstance(mention.origin, list):
             others |= {name: mention.extra[name] for name in mention.origin}
         taken = {re.sub(r"[\W_]", "", name) for name in (*row, "reviewed")}
         yield row | {
@@ -100,10 +102,16 @@ def _link(mention: Mention) -> dict[str, Any]:
         "type": mention.type,
         "ids": "|".join(mention.ids),
         "concept_name": as_text(extra.get("name")),
-        "status": {None: GIVEN, PREDICTED: PREDICTED}.get(mention.status, REVIEWED),
+        "status": _status(mention),
         **{key: extra[key] for key, kind in kinds.items() if isinstance(extra.get(key), kind)},
         "alternatives": alternatives or as_text(extra.get("alternatives")),
     }
+
+
+def _status(mention: Mention) -> str:
+    if mention.status in APPROVALS:
+        return REVIEWED
+    return PREDICTED if mention.status == PREDICTED else GIVEN
 
 
 class CsvSheet:

@@ -11,7 +11,7 @@ from ligate.agent.toolbox import Toolbox
 from ligate.kb.encoder import Encoder
 from ligate.learn.calibration import LEAST, calibrate, distinct
 from ligate.learn.corpus import Annotated
-from ligate.learn.folds import Fold, Trial, fold_numbers, scratch_profile, trials
+from ligate.learn.folds import Fold, Trial, fold_numbers, is_telling, scratch_profile, trials
 from ligate.learn.fusion import fit_fusion
 from ligate.learn.trees import Rows, cross_validated
 from ligate.progress import progress
@@ -19,15 +19,15 @@ from ligate.tools.ranker import DEFAULT, Model
 
 logger = logging.getLogger(__name__)
 
-_LEAST_FOR_TREES = 100  # distinct mentions
+_LEAST_FOR_TREES = 100  # distinct mentions whose gold is among their candidates
 
 
 def fit(corpus: Sequence[Annotated], tools: Toolbox, contexts: Encoder | None) -> Fitted:
     """`contexts` encodes the examples that a judge is shown."""
-    corpus = [each for each in corpus if each.examples()]
+    corpus = [each for each in corpus if any(map(is_telling, each.annotations))]
     numbers = fold_numbers(corpus)
-    if len(set(numbers)) < 2:
-        _warn_of_too_few("one document")
+    if len({n for each, n in zip(corpus, numbers, strict=True) if each.examples()}) < 2:
+        _warn_of_too_few("so few documents")
         return Fitted()
     contexts = contexts if tools.llm else None
     with ExitStack() as stack, progress("Linking held-out documents", 2 * len({*numbers})) as tick:
@@ -63,7 +63,8 @@ def _fit_ranker(
     cheap: Sequence[Toolbox], folds: Sequence[list[Trial]]
 ) -> tuple[Model, list[Model]]:
     rows = [Rows.of(t.cheap.ranker, fold) for t, fold in zip(cheap, folds, strict=True)]
-    if sum(len(each.weight) for each in rows) < _LEAST_FOR_TREES:
+    found = [len({*each.case[each.is_gold]}) for each in rows]
+    if sum(found) < _LEAST_FOR_TREES or not all(found):
         return DEFAULT, [DEFAULT] * len(folds)
     with progress("Fitting the ranker"):
         trees, held_out = cross_validated(rows)

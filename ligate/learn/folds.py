@@ -15,7 +15,7 @@ from ligate.kb.encoder import Encoder
 from ligate.kb.profile import Profile, write_profile
 from ligate.kb.store import KnowledgeBase
 from ligate.learn.corpus import Annotated, Annotation
-from ligate.records import REVIEWED
+from ligate.records import APPROVALS
 from ligate.tools.contract import Query
 
 FOLDS = 5
@@ -59,10 +59,10 @@ def trials(tools: Toolbox, corpus: Sequence[Annotated]) -> list[Trial]:
         Trial(query, frozenset(annotation.ids))
         for each, (_, walk) in zip(corpus, walks, strict=True)
         for annotation, query in zip(each.annotations, walk.queries, strict=True)
-        if _is_telling(annotation)
+        if is_telling(annotation)
     ]
 
 
-def _is_telling(annotation: Annotation) -> bool:
+def is_telling(annotation: Annotation) -> bool:
     """Gold that the KB lacks shows what a wrong answer looks like. So does a review's "none"."""
-    return bool(annotation.mention.gold) or annotation.mention.status == REVIEWED
+    return bool(annotation.mention.gold) or annotation.mention.status in APPROVALS

@@ -34,6 +34,8 @@ _SCHEMA = f"""
     PRAGMA user_version = {VERSION};
     COMMIT;
 """
+_ADD = """INSERT INTO documents VALUES (NULL, ?, ?, ?)
+    ON CONFLICT (digest) DO UPDATE SET record = excluded.record RETURNING number"""
 _QUEUE = """
     SELECT document, position, id, text, confidence FROM mentions AS own
     JOIN documents ON number = document
@@ -109,17 +111,16 @@ class Decisions:
         return rows[0][0] if rows else None
 
     def add(self, pairs: Iterable[tuple[Document, Document]]) -> None:
-        """Add documents, each as it was given and as it is with its links."""
+        """Add or refresh documents, each as it was given and with its links. Decisions stay."""
         with self._transaction() as database:
             for given, linked in pairs:
                 row = _digest(given), linked.id, json_line(record_of(linked))
-                added = database.execute(
-                    "INSERT OR IGNORE INTO documents VALUES (NULL, ?, ?, ?)", row
-                )
+                [(number,)] = database.execute(_ADD, row)
+                database.execute("DELETE FROM mentions WHERE document = ?", [number])
                 queued = [
-                    (added.lastrowid, position, m.read(linked.text), term_of(m), _confidence(m))
+                    (number, position, m.read(linked.text), term_of(m), _confidence(m))
                     for position, m in enumerate(linked.mentions or ())
-                    if m.status == PREDICTED and added.rowcount
+                    if m.status == PREDICTED
                 ]
                 database.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?, ?)", queued)
 
@@ -191,7 +192,8 @@ def repeats_of(mentions: Sequence[Mention], position: int) -> list[int]:
 
 
 def _digest(document: Document) -> str:
-    return digest(repr((document.id, document.text, [m.spans for m in document.mentions or ()])))
+    spans = document.mentions and [m.spans for m in document.mentions]
+    return digest(repr((document.id, document.text, spans)))
 
 
 def _confidence(mention: Mention) -> float:

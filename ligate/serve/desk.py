@@ -1,7 +1,7 @@
 """What the routes share: the linker, with the curator's decisions laid over its answers."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from starlette.responses import Response
@@ -16,7 +16,12 @@ from ligate.serve.decisions import Decisions
 
 
 class Desk:
-    def __init__(self, linker: Linker, decisions: Decisions) -> None:
+    """`run` reads the documents that the server was started with."""
+
+    def __init__(
+        self, linker: Linker, decisions: Decisions, run: Callable[[], Iterable[Document]]
+    ) -> None:
+        self.run = run
         self.kb, self.decisions, self.batcher = linker.kb, decisions, Batcher(linker)
 
     async def link(self, documents: Sequence[Document]) -> list[Document]:

@@ -13,11 +13,12 @@ from fastapi import Path as InPath
 from fastapi.responses import FileResponse
 
 from ligate.errors import InputError
+from ligate.formats.answers import renamed
 from ligate.formats.jsonl import mention_record
 from ligate.formats.output import write_documents
-from ligate.records import PREDICTED, REVIEWED, Document, Mention
+from ligate.records import APPROVALS, PREDICTED, Document, Mention
 from ligate.serve import schemas
-from ligate.serve.decisions import repeats_of
+from ligate.serve.decisions import repeats_of, term_of
 from ligate.serve.desk import Desk, as_json, documents_of
 from ligate.suffixes import SUFFIXES
 from ligate.tools.species import species_name
@@ -30,14 +31,31 @@ _QUEUED, _SHOWN, _AT_ONCE = 60, 9, 128
 
 
 async def take_in(desk: Desk, documents: Iterable[Document]) -> None:
-    """Add documents to the review. Those that no one has linked or reviewed are linked first."""
-    new = (document for document in documents if desk.decisions.find(document) is None)
+    """Add documents to the review, or bring them up to date. Without evidence, they are linked."""
+    new = (d for d in documents if _has_status(d) or desk.decisions.find(d) is None)
     while batch := [*islice(new, _AT_ONCE)]:
-        is_bare = [not any(m.status for m in document.mentions or ()) for document in batch]
+        is_bare = [not any(map(term_of, document.mentions or ())) for document in batch]
         bare = [document for document, wanted in zip(batch, is_bare, strict=True) if wanted]
         linked = iter(await desk.batcher.link(bare) if bare else ())
         pairs = zip(batch, is_bare, strict=True)
-        desk.decisions.add([(each, next(linked) if wanted else each) for each, wanted in pairs])
+        desk.decisions.add(
+            [(d, _explaining(d, next(linked)) if wanted else d) for d, wanted in pairs]
+        )
+
+
+def _has_status(document: Document) -> bool:
+    return any(mention.status for mention in document.mentions or ())
+
+
+def _explaining(given: Document, linked: Document) -> Document:
+    """An answer that a document came with stays, and gets the candidates that its format lacks."""
+    if given.mentions is None:
+        return linked
+    mentions = [
+        replace(old, extra={**new.extra, **old.extra}) if old.status else new
+        for old, new in zip(given.mentions, linked.mentions or (), strict=True)
+    ]
+    return replace(linked, mentions=mentions)
 
 
 def routes(desk: Desk) -> APIRouter:
@@ -112,20 +130,28 @@ def _file(path: Path, kind: str) -> Any:
 
 def _current(desk: Desk, number: int) -> Document:
     document = desk.informed(desk.decisions.document(number))
-    return replace(document, mentions=[_renamed(desk, each) for each in document.mentions or ()])
-
-
-def _renamed(desk: Desk, mention: Mention) -> Mention:
-    """A decision has its own concept's name, and no longer the prediction's confidence."""
-    if mention.status == PREDICTED:
-        return mention
-    kept = {k: v for k, v in mention.extra.items() if k not in ("confidence", "calibrated")}
-    is_named = mention.status == REVIEWED or mention.ids
-    return replace(mention, extra=kept | {"name": desk.name(mention.ids)} if is_named else kept)
+    return replace(
+        document, mentions=[renamed(m, desk.kb.concept) for m in document.mentions or ()]
+    )
 
 
 def _reviewed(desk: Desk) -> Iterator[Document]:
-    return (_current(desk, number) for number in desk.decisions.reviewed())
+    """The run is read again, for what only its own format holds, such as relations and gold."""
+    waiting = dict.fromkeys(desk.decisions.reviewed())
+    for given in desk.run():
+        number = desk.decisions.find(given)
+        if number and (
+            number in waiting or any(m.status in APPROVALS for m in given.mentions or ())
+        ):
+            waiting.pop(number, None)
+            now = _current(desk, number).mentions or ()
+            if given.mentions is not None:
+                now = [
+                    old if old.gold and new.status == PREDICTED else replace(new, origin=old.origin)
+                    for old, new in zip(given.mentions, now, strict=True)
+                ]
+            yield replace(given, mentions=now)
+    yield from (_current(desk, number) for number in waiting)
 
 
 def _explained(desk: Desk, mention: Mention) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import socket
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -35,7 +35,9 @@ def token_for(host: str) -> str | None:
     return token or None
 
 
-def serve(linker: Linker, run: Iterable[Document], database: Path, host: str, port: int) -> None:
+def serve(
+    linker: Linker, run: Callable[[], Iterable[Document]], database: Path, host: str, port: int
+) -> None:
     token, family = token_for(host), socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -45,12 +47,12 @@ def serve(linker: Linker, run: Iterable[Document], database: Path, host: str, po
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener, closing(Decisions(database)) as decisions:
         [*linker.stream([])]  # so that a missing key stops the start, not a request
-        desk = Desk(linker, decisions)
+        desk = Desk(linker, decisions, run)
         # The access log would hold the terms that are looked up.
         config = uvicorn.Config(create_app(desk, token), log_level="warning", access_log=False)
 
         async def start() -> None:
-            await take_in(desk, run)
+            await take_in(desk, run())
             address = f"{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             logger.info("Open http://%s/ to review. Decisions are kept in %s.", address, database)
             await uvicorn.Server(config).serve([listener])

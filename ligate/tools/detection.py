@@ -17,7 +17,7 @@ from ligate.kb.names import NameIndex
 from ligate.kb.swaps import NOTHING
 from ligate.records import Mention
 from ligate.text import STOP_WORDS, SYMBOL_LENGTH, cased_key, fold, key, stems
-from ligate.words import MODULUS, fingerprint, hashes
+from ligate.words import MODULUS, fingerprint, hashes, roots
 
 Span = tuple[int, int]
 
@@ -89,7 +89,8 @@ class Detector:
         tokens, end = list[_Token](), 0
         for word in _WORD.finditer(text):
             gap = text[end : word.start()]
-            joins = tokens and (gap == " " or _JOINER.fullmatch(gap))
+            is_item = "\n" in gap and word[0].istitle()  # the next line of a list
+            joins = tokens and (gap == " " or (_JOINER.fullmatch(gap) and not is_item))
             tokens.append(_Token(*word.span(), self._word(word[0]), gap.strip() if joins else None))
             end = word.end()
         keyed, bagged = [*_by_key(tokens)], [*_by_bag(tokens)]
@@ -220,6 +221,8 @@ def _reads_as(phrase: str, name: str) -> bool:
         return True
     if cased.casefold() == symbol.casefold():
         return not any(word in STOP_WORDS for word in words)
+    if "\n" in phrase:
+        return roots(phrase) == roots(name)
     if len(words) == 1:
         return _is_adjective(words[0], fold(name))
     inner = {word for word in words[1:] if word in STOP_WORDS} - _LINKS - {*fold(name).split()}

@@ -11,15 +11,22 @@ _BEFORE = (
     r"|free of|absence of|absent(?= \w)|rul(?:ed|es) out|\w+n['’]t|fail(?:s|ed)? to (?:show|reveal)"
     r"|resolution of|unremarkable for"
 )
+_DENIAL = (
+    r"(?:also )?(?:absent|denied|excluded|negative|ruled out|(?:not|never) (?:present|seen|found"
+    r"|noted|observed|detected|identified|reported|evident|appreciated))\b"
+)
 _AFTER = re.compile(
-    r"(?:-free\b|\s*:\s*(?:no|none|denied|denies|negative|absent)\s*(?:[.,;\n]|$)"
-    r"|(?:(?:,| and| or)(?: [\w-]+){1,3}){0,5}?"
-    r" (?:(?:is|are|was|were|has been|have been) (?:also )?"
-    r"(?:absent|denied|excluded|negative|ruled out|(?:not|never) (?:present|seen|found|noted"
-    r"|observed|detected|identified|reported|evident|appreciated))"
-    r"|ruled out|(?:has |have )?resolved|not (?:present|seen|found|noted))\b)",
+    r"-free\b|\s*:\s*(?:no|none|denied|denies|negative|absent)\s*(?:[.,;\n]|$)"
+    rf"| (?:is|are|was|were|has been|have been) {_DENIAL}"
+    r"| (?:ruled out|(?:has |have )?resolved|not (?:present|seen|found|noted))\b",
     re.IGNORECASE,
 )
+# "Fever and rash were absent", unless the mention has a verb of its own before it.
+_AFTER_LIST = re.compile(
+    rf"(?:(?:,| and| or)(?: [\w-]+){{1,3}}){{1,5}}? (?:are|were|have been) {_DENIAL}", re.IGNORECASE
+)
+_STATED = re.compile(r"\b(?:ha[sd]|have|with|for|is|was|\w{3,}ed|reports|shows)\b[^.;]*$", re.I)
+_BULLETS = re.compile(r":[^\S\n]*(?:\n[^\S\n]*[-*•][^\n]*)+\Z")
 # These look like a cue, and deny nothing that follows.
 _PSEUDO = (
     r"not (?:only|just|necessarily|certain|sure|clear|known|be (?:ruled out|excluded)|ruled? out"
@@ -50,6 +57,7 @@ _FOREIGN = frozenset(
     "kein keine het een van geen il di che senza não com sem uma och".split()
 )
 _FIRST_WORDS, _MORE_WORDS = 6, 4  # a cue's reach, and what each comma or "or" adds to it
+_PURPOSE = re.compile(r"(?<!evidence)(?<!significant)(?<!notable) for\b")  # "not treated for"
 _LISTED = re.compile(r",|/|\b(?:or|and|nor)\b")
 _SAMPLE, _FARTHEST, _LONGEST_CUE = 600, 300, 30
 
@@ -74,16 +82,23 @@ def _is_terse_english(words: Sequence[str]) -> bool:
 
 
 def _is_denied(text: str, hints: list[int], mention: Mention) -> bool:
+    start, farthest = mention.start, max(0, mention.start - _FARTHEST)
     if _AFTER.match(text, mention.end):
         return True
-    before = bisect_left(hints, mention.start)
-    if not before or mention.start - hints[before - 1] > _FARTHEST:
+    if _AFTER_LIST.match(text, mention.end) and not _STATED.search(text, farthest, start):
+        return True
+    near = hints[bisect_left(hints, farthest) : bisect_left(hints, start)]
+    if not near:
         return False
-    found = _CUES.finditer(text, max(0, hints[before - 1] - _LONGEST_CUE), mention.end)
-    marks = [mark for mark in found if mark.end() <= mention.start]
+    if bullets := _BULLETS.search(text, near[0], start):  # their heading speaks for each
+        start = bullets.start()
+    found = _CUES.finditer(text, max(0, near[0] - _LONGEST_CUE), mention.end)
+    marks = [mark for mark in found if mark.end() <= start]
     if not marks or marks[-1].lastgroup != "cue":
         return False
-    between = text[marks[-1].end() : mention.start]
+    between = text[marks[-1].end() : start]
+    if marks[-1][0].lower().endswith(("not", "'t", "’t")) and _PURPOSE.search(between):
+        return False
     if between.count(")") > between.count("(") or between[:1] == "-":
         return False
     first, *more = (len(stretch.split()) for stretch in _LISTED.split(between))

@@ -93,11 +93,11 @@ def test_bioc_keeps_infons_and_relations(relink, write, suffix):
 def test_brat_keeps_relations_and_links_a_discontinuous_span(relink, write):
     write("in/a.txt", "liver and kidney disease")
     lines = ["T7\tDISO 0 5;17 24\tliver disease", "#1\tAnnotatorNotes T7\tC0000001C0000002"]
-    lines += ["#2\tAnnotatorNotes T7\tcheck 2", "R1\tCauses Arg1:T7 Arg2:T7"]
+    lines += ["#2\tAnnotatorNotes T7\tcheck 2", "R1\tCauses Arg1:T7 Arg2:T7", "A1\tStatus T7 Old"]
     source = write("in/a.ann", "\n".join(lines)).parent
     assert next(read_documents(source)).mentions[0].ids == ("C0000001", "C0000002")
     out = (relink(source, ".brat") / "a.ann").read_text().splitlines()
-    assert out[:2] + out[-2:] == [lines[0], "N1\tReference T7 EX:1\tLiver disease", *lines[2:]]
+    assert out[:2] + out[-3:] == [lines[0], "N1\tReference T7 EX:1\tLiver disease", *lines[2:]]
 
 
 @pytest.mark.parametrize("form", ["jsonl", "parquet"])

@@ -29,9 +29,10 @@ def rows_of(path, **dialect):
     [
         'note_id,text,ward\n7,"Cold,\nno tumor",B\n',
         '\ufeffExport of May\n\n"Note ID";TEXT;ward\r\n;;\r\n7;"Cold,\nno tumor";B\r\n',
+        'Notes\nnote_id,text,ward\n7,"Cold,\nno tumor",B\n',
         'note_id\ttext\tward\n7\t"Cold,\nno tumor"\tB\n'.encode("utf-16"),
     ],
-    ids=["clean", "excel", "unicode text"],
+    ids=["clean", "excel", "title", "unicode text"],
 )
 def test_a_table_of_notes_as_people_save_it(write, content):
     assert [*read_documents(write("notes.csv", content))] == [
@@ -120,7 +121,11 @@ def test_a_corrected_spreadsheet_goes_back_into_learn(cli, link, kb, write, tmp_
     assert example.context == ("The ", "sniffles", ", a tumor and MI.")
     link(table, "--keep-reviewed", "--out", tmp_path / "again.csv")
     last = rows_of(tmp_path / "again.csv")[-1]
-    assert (last["mention"], last["ids"], last["status"]) == ("sniffles", "EX:8", "reviewed")
+    assert (last["concept_name"], last["ids"], last["status"]) == (
+        "Common cold",
+        "EX:8",
+        "reviewed",
+    )
     unsure = write("review.csv", saved.getvalue().replace("Reviewed", "unsure"))
     assert "review.csv:5: 'unsure' does not say whether" in link(unsure, status=2).stderr
 
@@ -135,6 +140,39 @@ def test_sssom_says_exact_only_of_an_exact_name(link, write, tmp_path):
     again = [(d.text, d.mentions[0].ids, d.mentions[0].status) for d in read_documents(out)]
     assert (again[0], again[-1]) == ((terms[0], ("EX:6",), "predicted"), ("qqq", (), "predicted"))
     assert "maps whole terms" in link("-", "--format", "sssom", stdin="a cold", status=2).stderr
+
+
+def test_a_curators_sssom_stays_as_it_is(link, write):
+    header = "subject_id subject_label predicate_id predicate_modifier object_id"
+    rows = [f"{header} mapping_justification author_id"]
+    rows += ["our:1 MI skos:exactMatch  EX:7 semapv:ManualMappingCuration our:me"]
+    rows += ["our:2 cold skos:exactMatch Not EX:1 semapv:ManualMappingCuration our:me"]
+    table = "\n".join(rows).replace(" ", "\t")
+    source = write("m.sssom.tsv", f"# curie_map:\n#   our: https://example.org/\n{table}")
+    assert [d.mentions[0].gold for d in read_documents(source)] == [("EX:7",), ()]
+    link(source, "--keep-reviewed", "--out", out := source.with_name("o.sssom.tsv"))
+    assert out.read_text().startswith(
+        '# curie_map:\n#   EX: "https://bioregistry.io/ex:"\n#   our:'
+    )
+    assert [
+        (r["object_id"], r["predicate_modifier"], r["author_id"])
+        for r in rows_of(out, delimiter="\t")
+    ] == [("EX:7", "", "our:me"), ("EX:8", "", ""), ("EX:1", "Not", "our:me")]
+
+
+@pytest.mark.parametrize("column", ["ids", "concept_id"])
+def test_a_predicted_row_is_never_gold(write, column):
+    [document] = read_documents(write("t.csv", f"term,{column},status\ncold,EX:8,predicted\n"))
+    assert (document.mentions[0].ids, document.mentions[0].gold) == (("EX:8",), ())
+
+
+def test_an_odd_row_costs_no_other(link, write, tmp_path):
+    source = write("t.csv", b"id,term,\n1,cold,\n2,caf\xe9,\n3,tumor,ask again\n")
+    link(source, "--on-error", "skip", "--out", tmp_path / "o.csv", status=3)
+    assert [(r["id"], r["column 3"]) for r in rows_of(tmp_path / "o.csv")] == [
+        ("1", ""),
+        ("3", "ask again"),
+    ]
 
 
 def test_the_page_shows_text_as_text(link):

@@ -227,3 +227,16 @@ def test_saliency_is_the_gradient_norm_over_the_largest(kb, trained, lessons, pr
 def test_eval_warns_of_documents_that_the_generator_was_trained_on(cli, kb, trained, lessons):
     result = cli("eval", "-", "--kb", kb.folder, "--generator", trained, stdin=jsonl(*lessons[:2]))
     assert "2 test document(s) are also in the training set" in result.stderr
+
+
+def test_its_weight_is_fitted_only_on_documents_that_it_never_saw(
+    cli, kb, trained, lessons, write, tmp_path
+):
+    def learn(documents):
+        flags = ["--generator", trained, "--policy", "always", "--out", tmp_path / "p"]
+        return cli("learn", write("c.jsonl", jsonl(*documents)), "--kb", kb.folder, *flags).stderr
+
+    assert "was trained on all of these documents" in learn(lessons)
+    fresh = [annotated(f"Visit {n}. A [tumor/DISO=EX:13].") for n in range(3)]
+    said = learn([*lessons, *fresh])
+    assert "with generator: 100.0% of 3 mentions" in said and "generator mends 0" in said

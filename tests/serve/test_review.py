@@ -97,6 +97,16 @@ def test_every_format_can_be_exported(serve, run):
     assert "EX:7,Mitral insufficiency,reviewed" in replies["csv"].text
 
 
+def test_a_corpus_keeps_its_gold_and_its_relations(serve, write):
+    head, rest = "7|t|MI.\n7|a|A cold.\n", "7\t6\t10\tcold\tDISO\tEX:1\n7\tCID\tD1\tD2\n\n"
+    corpus = write("c.pubtator", f"{head}7\t0\t2\tMI\tDISO\tEX:6\tstatus=predicted\n{rest}")
+    with httpx.Client(base_url=serve(corpus)[1]) as api:
+        assert [c["id"] for c in api.get("/review/documents/1/0").json()["options"]][1] == "EX:7"
+        api.post("/review/documents/1/0", json={"ids": ["EX:7"], "repeats": False})
+        exported = api.get("/review/export?format=pubtator").text
+    assert exported == f"{head}7\t0\t2\tMI\tDISO\tEX:7\tstatus=reviewed\n{rest}"
+
+
 def test_another_file_is_never_taken_for_the_database(cli, kb, run):
     before = run.read_bytes()
     said = cli("serve", "--kb", kb.folder, "--port", 0, "--db", run, status=2).stderr

@@ -45,6 +45,7 @@ def hpo():
     ("text", "found"),
     [
         ("He is hypotonic, with tumours.", {"hypotonic": 1, "tumours": 1}),
+        ("Problems:\nObesity\nAbdominal pain", {"Obesity": 1, "Abdominal pain": 1}),
         ("The palate was high.", {"palate was high": 1}),
         ("She has palmar and plantar pits.", {"palmar and plantar pits": 2}),
         ("All had a severe, chronic course on the left.", {}),
@@ -78,6 +79,10 @@ def test_nested_mentions_on_request(kb):
         ("She has non-small cell [carcinoma].", [False]),
         ("She doesn't have [asthma].", [True]),
         ("Patient without [fever]\nCough with [rash]", [True, False]),
+        ("She has [fever] and blood cultures were negative.", [False]),
+        ("He is not on treatment for [diabetes].", [False]),
+        ("Denies chest pain, palpitations, orthopnea, heart failure or [syncope].", [True]),
+        ("He denies the following:\n- [fever]\n- [chills]\n[Cough] is worse.", [True, True, False]),
         ("La paciente no tiene [fiebre].", [None]),
         ("Kein [Fieber], kein Husten.", [None]),
     ],

@@ -40,6 +40,9 @@ def open_source(path: StrPath, selection: Selection) -> Iterator[tuple[str, Iter
             cause = "this folder has neither UMLS's MRCONSO.RRF nor a SNOMED CT snapshot"
             raise InputError(cause, "Give other vocabularies as files.", str(path))
         path = found[0]
+    if re.search(r"\.RRF\.a[a-z]\b", str(path)):
+        cause = "this is only one piece of a file that was split"
+        raise InputError(cause, f"Unpack the pieces, and join them as {umls.NAMES}.", str(path))
     with open_text(path) as file:
         stated = re.search(_RELEASE, file.head, re.MULTILINE)
         yield (stated[1] or stated[2]).strip() if stated else "", _read(file, selection)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ligate.grids import as_text, check_width, read_grid
+from ligate.grids import as_text, check_row, read_grid
 from ligate.ids import curie, is_ruined
 from ligate.kb.sources.entries import Entry, Obsolete, listed
 from ligate.kb.sources.semantics import groups_of
@@ -60,7 +60,7 @@ def read_term_table(file: TextFile, sheet: str | None) -> Iterator[Entry]:
     if unused := [name for n, name in enumerate(header) if name and n not in columns.values()]:
         logger.warning("%s: these columns are not used: %s.", file.name, ", ".join(unused))
     for number, cells in grid.rows:
-        check_width(file, (number, cells), header)
+        check_row(file, (number, cells), header)
         if isinstance(date := cells[columns["name"]], datetime.date):
             cause = f"a spreadsheet has turned this name into the date {as_text(date)}"
             raise file.error(number, cause, "Format the column as text, and type it again.")
