@@ -130,7 +130,10 @@ class Toolbox:
             setup = None
         if setup and setup.weights:
             fusion = Fusion(setup.rrf_k, setup.weights)
-        self.arbiter = Arbiter(fusion, voters(self.on), setup.calibration if setup else None)
+        allows = self._allows if self.species and len(fusion.weights) > 1 else None
+        self.arbiter = Arbiter(
+            fusion, voters(self.on), setup.calibration if setup else None, allows
+        )
         #: Rates the cheap tools' answer, to tell whether the costly ones are needed.
         self.gatekeeper = self.arbiter
         if fitted.setups and not self._extras and (self.costly or self.llm):
@@ -146,6 +149,10 @@ class Toolbox:
                     "--min-precision needs a profile calibrated for these tools", remedy
                 )
             self.threshold = self.arbiter.calibration.threshold(options.min_precision)
+
+    def _allows(self, concept_id: str) -> bool:
+        concept = self.kb.concept(concept_id)
+        return concept is not None and concept.species in ("", *self.species)
 
     def _add_llm_tools(self, llm: Llm) -> None:
         options, paper = self.options, self.options.preset == DISAMBIGUATOR

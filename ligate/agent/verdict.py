@@ -1,7 +1,7 @@
 """From what the tools said of a mention to its answer."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ligate.agent.confidence import Calibration, Signals, estimate, signals
@@ -32,9 +32,21 @@ class Arbiter:
     fusion: Fusion
     voters: Collection[str]
     calibration: Calibration | None = None
+    #: Tells the concepts of the species that the user chose, which not every tool keeps to.
+    allows: Callable[[str], bool] | None = None
 
     def votes(self, query: Query) -> dict[str, Ranking]:
-        return {name: each for name, each in query.rankings.items() if name in self.voters}
+        said = {name: each for name, each in query.rankings.items() if name in self.voters}
+        if (allows := self.allows) is None:
+            return said
+        return {
+            name: replace(
+                each,
+                candidates=[c for c in each.candidates if allows(c.id)],
+                composite=[*filter(allows, each.composite)],
+            )
+            for name, each in said.items()
+        }
 
     def decide(self, query: Query, top_k: int) -> Verdict:
         votes, weights = self.votes(query), self.fusion.weights
@@ -48,7 +60,7 @@ class Arbiter:
         agreeing = (n for n, r in reversed(heard.items()) if r.candidates[:1] and _leads(r, winner))
         decided_by = next(agreeing, "retrieval")
         composites = [r.composite for r in (*heard.values(), votes.get("ranker")) if r]
-        # An LLM that picks one part has not denied the others, unless it overruled the rest.
+        # A tool that picks one part of a composite has not denied the others.
         parts = next((ids for ids in composites if winner in ids), ())
         return Verdict(tuple(dict.fromkeys((winner, *parts))), candidates, others, decided_by)
 

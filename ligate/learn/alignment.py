@@ -73,6 +73,9 @@ def align(
     labels = {concept_id: n for n, concept_id in enumerate(ids)}
     data = Dataset.from_dict({"one": ones, "other": others, "label": [labels[i] for i in ids]})
     model.max_seq_length = min(model.max_seq_length, _TOKENS)
+    # No model card is written, so the trainer need neither sample texts nor ask the hub for one.
+    model.model_card_data.generate_widget_examples = False
+    model.model_card_data.local_files_only = True
     arguments = SentenceTransformerTrainingArguments(
         output_dir=str(work),
         num_train_epochs=recipe.epochs,

@@ -46,7 +46,7 @@ def test_a_target_sees_its_own_prompt_with_predicted_memory_and_no_other_gold(
         "heart attack",
         None,
         "tumor" if layout == "stream" else "Tumor",
-        last if view == "local" else "heart attack",
+        last if view == "local" or layout == "stream" else "heart attack",
     ]
     for item, name, predicted in zip(source.items, names, memory, strict=True):
         if name:

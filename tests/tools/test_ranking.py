@@ -1,6 +1,6 @@
 import pytest
 
-from ligate import InputError, Linker, build_kb
+from ligate import Document, InputError, Linker, Mention, build_kb
 from tests.helpers import annotated, first_ids
 
 TERMS = """id,name,synonyms,group,species,parents
@@ -108,6 +108,15 @@ def test_the_species_can_be_set(mixed, species):
     links = Linker.load(mixed.kb, species=species).link(annotated("Human [RAD51] and [Ca2+]"))
     assert first_ids(links) == ["G:7", "C:1"]
     assert "G:6" not in [candidate.id for candidate in links[0].candidates]
+
+
+def test_no_tool_overrules_the_species_that_was_set(mixed):
+    document = Document("RAD51", [Mention(0, 5, extra={"candidates": ["G:6"]})])
+    answers = [
+        first_ids(Linker.load(mixed.kb, tools="given", species=species).link(document))
+        for species in ("human", "yeast")
+    ]
+    assert answers == [["G:6"], ["G:7"]]
 
 
 def test_an_unknown_species_is_named(mixed):
