@@ -192,7 +192,7 @@ def repeats_of(mentions: Sequence[Mention], position: int) -> list[int]:
 
 
 def _digest(document: Document) -> str:
-    spans = document.mentions and [m.spans for m in document.mentions]
+    spans = None if document.mentions is None else [m.spans for m in document.mentions]
     return digest(repr((document.id, document.text, spans)))
 
 
