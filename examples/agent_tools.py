@@ -3,6 +3,7 @@
     python examples/agent_tools.py MODEL [URL]
 
 MODEL is served with OpenAI's API, at URL or by OpenAI, and must be able to call tools.
+This example needs `pip install langchain-openai`.
 """
 
 import sys
