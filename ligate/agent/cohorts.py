@@ -44,6 +44,12 @@ def walk_all(
             raise fatal
 
 
+def failures(linked: LinkedDocument) -> int:
+    """On how many of a document's mentions a tool failed."""
+    said = (link.evidence["tools"].values() for link in linked.links)
+    return sum(any("error" in tool for tool in tools) for tools in said)
+
+
 def cohort_size(options: Options) -> int:
     size = _DOCUMENTS * (2 if options.generator else 1)
     return max(size, _DOCUMENTS_PER_REQUEST * options.concurrency) if options.llm else size

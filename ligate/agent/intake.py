@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from ligate.agent.options import Options
 from ligate.errors import InputError
@@ -12,6 +13,34 @@ from ligate.kb.store import KnowledgeBase
 from ligate.records import APPROVALS, Document, Mention
 
 logger = logging.getLogger(__name__)
+
+
+_ASKED = object()
+
+
+def bare_term(term: str, kind: str | None) -> Document:
+    """A term to look up, which `--types` never leaves out."""
+    if not term.strip():
+        raise InputError("the term is empty", "Give a word or a phrase to look up.")
+    return Document(term, [Mention(0, len(term), term, kind, origin=_ASKED)])
+
+
+@dataclass
+class Oddities:
+    """What a run's documents gave cause to warn of."""
+
+    mismatches: int = 0
+    first_mismatch: str = ""
+    unmatched: Counter[str] = field(default_factory=Counter)
+    types: set[str] = field(default_factory=set)
+    has_raw_text: bool = False
+
+    def add(self, other: "Oddities") -> None:
+        self.mismatches += other.mismatches
+        self.first_mismatch = self.first_mismatch or other.first_mismatch
+        self.unmatched += other.unmatched
+        self.types |= other.types
+        self.has_raw_text |= other.has_raw_text
 
 
 class Intake:
@@ -26,10 +55,7 @@ class Intake:
         if unknown := sorted(set(self._type_map.values()) - kb.groups) if kb.groups else []:
             cause = f"--type-map names a group that the KB lacks: {', '.join(unknown)}"
             raise InputError(cause, f"Its groups are {', '.join(sorted(kb.groups))}.")
-        self._mismatches, self._first_mismatch = 0, ""
-        self._unmatched: Counter[str] = Counter()
-        self._seen_types: set[str] = set()
-        self._has_raw_text = False
+        self.odd = Oddities()
 
     def clean(self, document: Document) -> Document:
         """Give each mention the text of its span."""
@@ -39,10 +65,7 @@ class Intake:
         for mention in document.mentions:
             span = mention.read(document.text)
             if mention.text and not same_text(mention.text, span):
-                self._mismatches += 1
-                self._first_mismatch = (
-                    self._first_mismatch or f"{document.where}: {mention.text!r} for {span!r}"
-                )
+                self.odd.add(Oddities(1, f"{document.where}: {mention.text!r} for {span!r}"))
             mentions.append(mention if mention.text == span else replace(mention, text=span))
         return (
             document if mentions == [*document.mentions] else replace(document, mentions=mentions)
@@ -51,13 +74,18 @@ class Intake:
     def select(self, document: Document) -> list[tuple[Mention, str | None]]:
         """The mentions to handle, each with the group that its search keeps to."""
         mentions = document.mentions or ()
-        self._has_raw_text = self._has_raw_text or document.mentions is None
+        self.odd.has_raw_text |= document.mentions is None
         if self._keeps_reviewed:
             mentions = [m for m in mentions if m.status not in APPROVALS]
-        if self._types:
-            self._seen_types.update(mention.type or "(no type)" for mention in mentions)
+        if self._types and not (mentions and mentions[0].origin is _ASKED):
+            self.odd.types.update(mention.type or "(no type)" for mention in mentions)
             mentions = [m for m in mentions if (m.type or "").casefold() in self._types]
         return [(mention, self.group(mention.type)) for mention in mentions]
+
+    def survey(self, documents: Iterable[Document]) -> None:
+        """Note the oddities of documents that are linked elsewhere."""
+        for document in documents:
+            self.select(self.clean(document))
 
     def group(self, kind: str | None) -> str | None:
         if not kind:
@@ -66,30 +94,31 @@ class Intake:
         if group in self._groups:
             return group
         if self._several_groups:
-            self._unmatched[kind] += 1
+            self.odd.unmatched[kind] += 1
         return None
 
     def warn(self) -> None:
-        if self._mismatches:
+        odd = self.odd
+        if odd.mismatches:
             logger.warning(
                 "%d mention(s) have a text that differs from their span, and the span was used. "
                 "The first is in %s.",
-                self._mismatches,
-                self._first_mismatch,
+                odd.mismatches,
+                odd.first_mismatch,
             )
-        if self._unmatched:
+        if odd.unmatched:
             logger.warning(
                 "%d mention(s) have a type that is none of the KB's groups (%s), so the whole KB "
                 "was searched. Its groups are %s; see --type-map.",
-                self._unmatched.total(),
-                ", ".join(kind for kind, _ in self._unmatched.most_common(8)),
+                odd.unmatched.total(),
+                ", ".join(kind for kind, _ in odd.unmatched.most_common(8)),
                 ", ".join(sorted(self._groups)[:20]),
             )
-        if self._types and self._has_raw_text:
+        if self._types and odd.has_raw_text:
             logger.warning("--types selects given mentions. Those that Ligate found are all kept.")
-        if self._seen_types and (absent := self._types - {t.casefold() for t in self._seen_types}):
+        if odd.types and (absent := self._types - {t.casefold() for t in odd.types}):
             logger.warning(
                 "No mention has the type %s. The input's types are %s.",
                 ", ".join(sorted(absent)),
-                ", ".join(sorted(self._seen_types)[:20]),
+                ", ".join(sorted(odd.types)[:20]),
             )

@@ -2,16 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 from langchain_core.tools import BaseTool
 
 from ligate.agent import offers
-from ligate.agent.cohorts import walk_all
+from ligate.agent.cohorts import failures, walk_all
 from ligate.agent.estimate import Estimate, estimate
 from ligate.agent.graph import Agent
-from ligate.agent.intake import Intake
+from ligate.agent.intake import Intake, bare_term
 from ligate.agent.options import Options
 from ligate.agent.toolbox import Toolbox
 from ligate.errors import InputError
@@ -59,7 +58,11 @@ class Linker:
 
     def stream(self, documents: Iterable[Document | str]) -> Iterator[LinkedDocument]:
         """Link many documents lazily and in order, a cohort at a time."""
-        return self._stream(documents, Intake(self.kb, self._options))
+        intake = Intake(self.kb, self._options)
+        for linked, _ in walk_all(self._agent, documents, intake):
+            self.failures += failures(linked)
+            yield linked
+        intake.warn()
 
     async def alink(self, document: Document | str) -> Links:
         """Like `link`, without blocking the event loop."""
@@ -73,11 +76,7 @@ class Linker:
 
     def lookup(self, term: str, type: str | None = None) -> Link:
         """Link a bare term, within the semantic group that `type` names."""
-        if not term.strip():
-            raise InputError("the term is empty", "Give a word or a phrase to look up.")
-        intake = Intake(self.kb, replace(self._options, types=()))
-        [linked] = self._stream([Document(term, [Mention(0, len(term), type=type)])], intake)
-        return linked.links[0]
+        return self.link(bare_term(term, type))[0]
 
     def examples(self, text: str, start: int, end: int, k: int = 3) -> list[Example]:
         """Fetch the profile's `k` examples that are nearest to a span of a text."""
@@ -117,12 +116,3 @@ class Linker:
     def usage(self) -> Usage:
         """What this linker has asked of its LLM so far. A budget holds for all of it."""
         return self._tools.llm.meter.usage if self._tools.llm else Usage()
-
-    def _stream(
-        self, documents: Iterable[Document | str], intake: Intake
-    ) -> Iterator[LinkedDocument]:
-        for linked, _ in walk_all(self._agent, documents, intake):
-            said = (link.evidence["tools"].values() for link in linked.links)
-            self.failures += sum(any("error" in each for each in tools) for tools in said)
-            yield linked
-        intake.warn()

@@ -2,13 +2,16 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ligate import settings
 from ligate.errors import InputError
 from ligate.hub import cache_folder
+from ligate.llm.budget import Budget
 from ligate.longbel.recipe import parse_views
 from ligate.textfile import StrPath
 
@@ -26,12 +29,12 @@ CHOICES = {
     "preset": tuple(PRESETS),
     "task": ("pick", "rank", "reason"),
 }
-_RANGES = {
-    "gate": (0, 1),
-    "min_confidence": (0, 1),
-    "min_precision": (0, 1),
+_RANGES: dict[str, tuple[float, float]] = {
+    "gate": (0.0, 1),
+    "min_confidence": (0.0, 1),
+    "min_precision": (0.0, 1),
     "top_k": (1, 1000),
-    "rrf_k": (0, 10_000),
+    "rrf_k": (0.0, 10_000),
     "candidates": (1, 50),
     "examples": (0, 50),
     "context_words": (0, 2000),
@@ -42,7 +45,7 @@ _RANGES = {
     "llm_timeout": (0.01, 86_400),
     "max_calls": (0, math.inf),
     "max_tokens": (0, math.inf),
-    "max_cost": (0, math.inf),
+    "max_cost": (0.0, math.inf),
 }
 
 
@@ -96,33 +99,24 @@ class Options:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
-        """Take what the user set, over what their preset sets."""
-        return cls(**PRESETS.get(given.get("preset") or "", {}) | dict(given))
+        return settings.record(cls, given, PRESETS)
 
     def __post_init__(self) -> None:
-        for name in ("types", "species", "tools", "generator"):
-            if isinstance(value := getattr(self, name), str):
-                object.__setattr__(self, name, [p.strip() for p in value.split(",") if p.strip()])
-        if isinstance(folder := vars(self)["generator"], os.PathLike):
-            object.__setattr__(self, "generator", [folder])
+        settings.split_lists(self, "types", "species", "tools", "generator")
+        object.__setattr__(self, "species", [*map(str, self.species)])
         if self.views:
             object.__setattr__(self, "views", parse_views(self.views))
-        for name, choices in CHOICES.items():
-            self._require(
-                name, getattr(self, name) in (None, *choices), f"one of {', '.join(choices)}"
-            )
-        for name, (low, high) in _RANGES.items():
-            expected = f"{low} or more" if high == math.inf else f"from {low} to {high}"
-            self._require(name, (n := getattr(self, name)) is None or low <= n <= high, expected)
-        self._require(
-            "weights",
-            self.weights == "equal"
-            if isinstance(self.weights, str)
-            else all(0 <= weight < math.inf for weight in self.weights.values()),
-            '"equal", or a number of 0 or more for each tool',
-        )
-        prices = (0, 0) if self.prices is None else self.prices
-        self._require("prices", len(prices) == 2 and all(p >= 0 for p in prices), "two prices")
+        settings.check(self, CHOICES, _RANGES)
+        is_mapping = isinstance(self.type_map, Mapping)
+        settings.require(self, "type_map", is_mapping, 'a mapping, such as {"Drug": "CHEM"}')
+        weights, prices = self.weights, (0, 0) if self.prices is None else self.prices
+        are_weights = _are_amounts(weights.values()) if isinstance(weights, Mapping) else False
+        expected = '"equal", or a number of 0 or more for each tool'
+        settings.require(self, "weights", weights == "equal" or are_weights, expected)
+        settings.require(self, "prices", _are_amounts(prices) and len(prices) == 2, "two prices")
+        self._check_together()
+
+    def _check_together(self) -> None:
         if self.max_cost is not None and self.prices is None:
             remedy = "Give --prices IN,OUT, the cost of a million prompt and completion tokens."
             raise InputError("--max-cost needs the model's prices", remedy)
@@ -148,15 +142,16 @@ class Options:
             cause = "--llm-key-env names no variable that is set"
             raise InputError(cause, "Give the variable's name, not the key.")
 
-    def _require(self, name: str, valid: bool, expected: str) -> None:
-        if not valid:
-            cause = f"--{name.replace('_', '-')} cannot be {getattr(self, name)!r}"
-            raise InputError(cause, f"It must be {expected}.")
-
     @property
-    def has_budget(self) -> bool:
-        return (self.max_calls, self.max_tokens, self.max_cost) != (None, None, None)
+    def budget(self) -> Budget:
+        return Budget(self.max_calls, self.max_tokens, self.max_cost, self.prices)
 
     @property
     def cache(self) -> Path:
         return cache_folder(self.cache_dir)
+
+
+def _are_amounts(values: Any) -> bool:
+    return isinstance(values, Collection) and all(
+        isinstance(value, Real) and 0 <= float(value) < math.inf for value in values
+    )

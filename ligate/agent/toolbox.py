@@ -16,7 +16,7 @@ from ligate.errors import InputError
 from ligate.kb.encoder import NONE, Encoder
 from ligate.kb.profile import Profile
 from ligate.kb.store import KnowledgeBase
-from ligate.llm.budget import Budget, Meter
+from ligate.llm.budget import Meter
 from ligate.llm.cache import AnswerCache
 from ligate.llm.client import Llm
 from ligate.llm.specs import open_backend
@@ -222,7 +222,7 @@ def _llm(options: Options, *, dry_run: bool) -> Llm | None:
     )
     return Llm(
         backend,
-        Meter(Budget(options.max_calls, options.max_tokens, options.max_cost, options.prices)),
+        Meter(options.budget),
         None if options.no_cache else AnswerCache(options.cache),
         concurrency=options.concurrency,
         window=options.llm_context,

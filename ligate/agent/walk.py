@@ -140,7 +140,7 @@ class Walk:
         tools, ids = self._tools, verdict.ids
         name = verdict.candidates[0].name if ids else None
         if len(ids) > 1:
-            name = " + ".join(concept.name for concept in map(tools.kb.concept, ids) if concept)
+            name = tools.kb.name_of(ids)
         return Link(
             query.mention,
             ids,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_128
 
-from ligate.agent.cohorts import walk_all
+from ligate.agent.cohorts import failures, walk_all
 from ligate.agent.graph import Agent
 from ligate.agent.intake import Intake
 from ligate.agent.options import Options
@@ -16,6 +16,7 @@ from ligate.errors import InputError, LigateError
 from ligate.formats.answers import answered, renamed
 from ligate.formats.jsonl import document_from_record, json_line, record_of
 from ligate.llm.budget import Usage
+from ligate.llm.ledger import Ledger
 from ligate.llm.protocol import BackendUnusable
 from ligate.records import Document, LinkedDocument
 
@@ -72,15 +73,16 @@ class Worker:
     def __init__(self, tools: Toolbox, *, skip: bool) -> None:
         self.tools, self._agent, self._skip = tools, Agent(tools), skip
 
-    def link(self, block: Sequence[Document]) -> Result:
+    def link(self, block: Sequence[Document], ledger: Ledger | None) -> Result:
+        if self.tools.llm:
+            self.tools.llm.ledger = ledger
         before = self._usage()
         outcomes, fault = self._outcomes(block)
         linked = [each for each in outcomes if isinstance(each, LinkedDocument)]
-        said = (link.evidence["tools"].values() for each in linked for link in each.links)
         return Result(
             [self._line(each) if isinstance(each, LinkedDocument) else "" for each in outcomes],
             [each for each in outcomes if isinstance(each, str)],
-            sum(any("error" in tool for tool in tools) for tools in said),
+            sum(map(failures, linked)),
             self._usage().plus(before, -1),
             fault,
         )
@@ -88,7 +90,7 @@ class Worker:
     def _line(self, linked: LinkedDocument) -> str:
         document = answered(linked)
         if self.tools.options.keep_reviewed:
-            mentions = [renamed(m, self.tools.kb.concept) for m in document.mentions or ()]
+            mentions = [renamed(m, self.tools.kb.name_of) for m in document.mentions or ()]
             document = replace(document, mentions=mentions)
         return json_line(record_of(document))
 

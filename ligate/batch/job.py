@@ -65,7 +65,7 @@ class _Pending(NamedTuple):
 
 def run(job: Job, tally: Tally) -> None:
     form, workers = output_format(job.out, job.form), job.workers or 1
-    if workers > 1 and job.options.has_budget:
+    if workers > 1 and job.options.budget.is_limited:
         logger.info("A budget is spent in the order of the input, so one worker is used.")
         workers = 1
     options, workers = shared_among(job.options, workers)
@@ -114,8 +114,7 @@ class _Run:
         intake = Intake(job.kb, job.options)
         try:
             for number, block in enumerate(cohorts(documents, cohort_size(job.options))):
-                for document in block:
-                    intake.select(intake.clean(document))
+                intake.survey(block)
                 waiting.append(self._start(submit, number, block))
                 if len(waiting) > ahead:
                     yield waiting.popleft()

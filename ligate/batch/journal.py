@@ -16,7 +16,7 @@ from ligate.batch.blocks import Result
 from ligate.batch.identity import Identity, check_same
 from ligate.errors import InputError, LigateError
 from ligate.llm.budget import Usage
-from ligate.llm.protocol import BackendUnusable
+from ligate.llm.protocol import is_bad_input
 
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
@@ -42,6 +42,12 @@ class Journal:
     def put(self, number: int, digest: str, result: Result) -> None:
         packed = zlib.compress(json.dumps([*result[:3], asdict(result.usage)]).encode(), 1)
         self._database.execute("INSERT INTO blocks VALUES (?, ?, ?)", [number, digest, packed])
+        calls_file(self.folder, number).unlink(missing_ok=True)
+
+
+def calls_file(folder: Path, block: int) -> Path:
+    """The ledger of a block that is not in the journal yet."""
+    return folder / f"calls.{block}.jsonl"
 
 
 @contextmanager
@@ -60,9 +66,7 @@ def open_journal(out: str, identity: Identity, *, resume: bool) -> Iterator[Jour
                     yield Journal(folder, database)
                     is_over = True
                 except BaseException as error:
-                    is_bad = isinstance(error, InputError) and not isinstance(
-                        error, BackendUnusable
-                    )
+                    is_bad = is_bad_input(error)
                     is_over = is_bad and not resume
                     if not is_bad:
                         error.add_note("Repeat the command with --resume to finish it.")

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from ligate.agent.options import Options
 from ligate.agent.toolbox import Toolbox
 from ligate.batch.blocks import Result, Worker
+from ligate.batch.journal import calls_file
 from ligate.errors import LigateError
 from ligate.garbage import rare_collections
 from ligate.kb.store import KnowledgeBase
@@ -40,17 +41,15 @@ class _Accountable:
 
     def __init__(self, kb: KnowledgeBase, assignment: Assignment) -> None:
         self._worker = Worker(Toolbox(kb, assignment.options), skip=assignment.skip)
-        self._llm = self._worker.tools.llm
+        self._llm, self._journal = self._worker.tools.llm, assignment.journal
         if self._llm:
             self._llm.start()
-            self._llm.ledger = Ledger(assignment.journal) if assignment.journal else None
 
     def link(self, number: int, block: Sequence[Document], used: Usage) -> Result:
         if self._llm:
             self._llm.carry_on(used)
-            if self._llm.ledger:
-                self._llm.ledger.turn_to(number)
-        return self._worker.link(block)
+        ledger = Ledger(calls_file(self._journal, number), charges=True) if self._journal else None
+        return self._worker.link(block, ledger)
 
     def close(self) -> None:
         if self._llm:

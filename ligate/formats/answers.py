@@ -1,10 +1,10 @@
 """A document's links, written into its mentions, which is how every format takes them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ligate.records import APPROVALS, PREDICTED, Concept, Document, Link, LinkedDocument, Mention
+from ligate.records import APPROVALS, PREDICTED, Document, Link, LinkedDocument, Mention
 
 #: What the formats without a place for it say of a link as `name=value`, beside its status.
 NOTED = ("confidence", "calibrated", "negated")
@@ -35,11 +35,11 @@ def _answered(link: Link, with_gold: bool) -> Mention:
     return replace(link.mention, ids=link.ids, status=PREDICTED, extra=kept | answer)
 
 
-def renamed(mention: Mention, concept: Callable[[str], Concept | None]) -> Mention:
+def renamed(mention: Mention, name_of: Callable[[Sequence[str]], str | None]) -> Mention:
     """Where a person has changed the ids, the prediction's name and confidence no longer hold."""
     if mention.status not in APPROVALS:
         return mention
-    name = " + ".join(each.name for each in map(concept, mention.ids) if each) or None
+    name = name_of(mention.ids)
     if name == mention.extra.get("name"):
         return mention
     kept = {k: v for k, v in mention.extra.items() if k not in ("confidence", "calibrated")}

@@ -1,7 +1,7 @@
 """A KB folder, opened without reading it: concepts in SQLite, and names in mapped indexes."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
@@ -54,6 +54,10 @@ class KnowledgeBase:
     def concept(self, spelling: str) -> Concept | None:
         """The concept that an id names, in any spelling that `resolve` takes."""
         return self._recent(spelling)
+
+    def name_of(self, ids: Iterable[str]) -> str | None:
+        """The name of a concept, or those of a composite's parts."""
+        return " + ".join(concept.name for concept in map(self.concept, ids) if concept) or None
 
     def _read_concept(self, spelling: str) -> Concept | None:
         for found in self.resolve(spelling):

@@ -79,7 +79,7 @@ class Llm:
         self._fatal: BackendUnusable | None = None
         self._stated_window = self.window
         self._streak, self._rest_until, self._exhausted = 0, 0.0, False
-        #: Set by a job that can be resumed.
+        #: Set for each block by a job that can be resumed.
         self.ledger: Ledger | None = None
 
     def carry_on(self, used: Usage) -> None:
@@ -90,8 +90,6 @@ class Llm:
     def close(self) -> None:
         """Wait for the calls in flight, which are paid for and so must be recorded."""
         self._pool.shutdown(cancel_futures=True)
-        if self.ledger:
-            self.ledger.close()
 
     @property
     def reads_options(self) -> bool:
@@ -161,7 +159,10 @@ class Llm:
 
     def _admit(self, call: _Call, running: list[_Call], advance: Callable[[int], None]) -> None:
         paid = self.ledger.replay(call.key) if self.ledger else None
-        call.answer = None if paid else self._cached(call)
+        if not paid:
+            call.answer = self._cached(call)
+        elif self.ledger and not self.ledger.charges:
+            call.answer = Answer(*paid[0])
         if not call.answer and not self._exhausted and not self.meter.reserve(call.most):
             self._finish(running, advance)  # which frees what they set aside and did not use
             self._exhausted = not self.meter.reserve(call.most)

@@ -89,6 +89,11 @@ class BackendMisnamed(BackendUnusable, InputError):
     """The key or the model is wrong, which is a bad option."""
 
 
+def is_bad_input(error: BaseException) -> bool:
+    """A wrong key exits like bad input, but the same documents will do once it is mended."""
+    return isinstance(error, InputError) and not isinstance(error, BackendUnusable)
+
+
 def opening(system: str, user: str) -> list[Json]:
     """The first messages of a chat. An empty system message is left out."""
     pairs = ("system", system), ("user", user)

@@ -9,9 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException as Refusal
 
 from ligate import __version__, limits
-from ligate.errors import InputError, LigateError
+from ligate.errors import LigateError
 from ligate.formats.jsonl import mention_record, record_of
-from ligate.llm.protocol import BackendUnusable
+from ligate.llm.protocol import is_bad_input
 from ligate.serve import review, schemas
 from ligate.serve.batching import Overloaded
 from ligate.serve.desk import Desk, as_json, documents_of
@@ -89,6 +89,5 @@ async def _problem(request: Request, error: Exception) -> Response:
     elif isinstance(error, Overloaded):
         status, detail, headers = 503, "Too much is waiting to be linked.", {"retry-after": "1"}
     else:
-        is_theirs = isinstance(error, InputError) and not isinstance(error, BackendUnusable)
-        status, detail = 422 if is_theirs else 502, str(error)
+        status, detail = 422 if is_bad_input(error) else 502, str(error)
     return Response(json.dumps({"detail": detail}), status, headers, "application/json")

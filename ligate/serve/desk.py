@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
+from ligate.agent.intake import bare_term
 from ligate.agent.linker import Linker
 from ligate.errors import InputError
 from ligate.formats.jsonl import document_from_record, json_line
@@ -28,9 +29,7 @@ class Desk:
         return [*map(self.informed, await self.batcher.link(documents))]
 
     async def lookup(self, term: str, kind: str | None) -> Mention:
-        if not term.strip():
-            raise InputError("the term is empty", "Give a word or a phrase to look up.")
-        [linked] = await self.link([Document(term, [Mention(0, len(term), term, kind)])])
+        [linked] = await self.link([bare_term(term, kind)])
         return (linked.mentions or ())[0]
 
     def informed(self, document: Document) -> Document:
@@ -45,15 +44,12 @@ class Desk:
         if {*precedent.ids} == {*mention.ids}:
             return replace(mention, extra={**mention.extra, "evidence": evidence})
         answer = {
-            "name": self.name(precedent.ids),
+            "name": self.kb.name_of(precedent.ids),
             "confidence": round(precedent.agreeing / (precedent.documents + 0.25), 4),
             "calibrated": False,
             "evidence": evidence | {"decided_by": "review"},
         }
         return replace(mention, ids=precedent.ids, extra={**mention.extra, **answer})
-
-    def name(self, ids: Sequence[str]) -> str | None:
-        return " + ".join(c.name for c in map(self.kb.concept, ids) if c) or None
 
 
 def documents_of(given: schemas.Given) -> list[Document]:

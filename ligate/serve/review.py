@@ -131,7 +131,7 @@ def _file(path: Path, kind: str) -> Any:
 def _current(desk: Desk, number: int) -> Document:
     document = desk.informed(desk.decisions.document(number))
     return replace(
-        document, mentions=[renamed(m, desk.kb.concept) for m in document.mentions or ()]
+        document, mentions=[renamed(m, desk.kb.name_of) for m in document.mentions or ()]
     )
 
 
@@ -169,7 +169,7 @@ def _described(desk: Desk, ids: Sequence[str]) -> list[dict[str, Any]]:
             "definition": concept.definition,
             "aliases": [alias.text for alias in concept.aliases[:6]],
             "species": species_name(concept.species),
-            "parents": desk.name(concept.parents[:1]),
+            "parents": desk.kb.name_of(concept.parents[:1]),
         }
         for concept in map(desk.kb.concept, ids)
         if concept

@@ -5,7 +5,7 @@ import pytest
 from pyarrow import parquet
 
 from tests.helpers import parsed
-from tests.scripted import pick, shown
+from tests.scripted import pick, prompt, shown
 
 pytest.importorskip("ray")
 
@@ -24,6 +24,11 @@ class Tool:
         if any(q.document.id == "d77" for q in queries) and not mark.exists():
             mark.touch()
             os._exit(9)
+        return [Ranking() for _ in queries]
+class Costly(Tool):
+    costly = True
+    def rank(self, queries):  # so it dies in the second round, when the first is paid for
+        super().rank([q for q in queries if q.mention != q.document.mentions[0]])
         return [Ranking() for _ in queries]
 """
 
@@ -48,9 +53,12 @@ def on_ray(spawn, write):
 
 
 def test_a_killed_actor_changes_nothing(cli, on_ray, corpus, kb, write, tmp_path):
-    inputs = [corpus, write("pubmed.xml", PUBMED), write("bad.jsonl", '{"text": "cold"}\n{oops\n')]
+    odd = '{"text": "cold", "mentions": [{"start": 0, "end": 4, "text": "flu"}]}\n'
+    inputs = [corpus, write("pubmed.xml", PUBMED), write("a.jsonl", odd + "{oops\n")]
+    inputs.append(write("b.jsonl", odd))
     flags = ["--kb", kb.folder, "--tools", f"{write('crashing.py', CRASHING)}:Tool"]
-    assert "1 bad document(s)" in on_ray(*inputs, *flags, "--out", tmp_path / "out", status=3)
+    said = on_ray(*inputs, *flags, "--out", tmp_path / "out", status=3)
+    assert "1 bad document(s)" in said and said.count("2 mention(s) have a text that differs") == 1
     assert (tmp_path / "crashing.crashed").exists() and (tmp_path / "out/_SUCCESS").exists()
     shards = "".join(path.read_text() for path in sorted(tmp_path.glob("out/part-*.jsonl")))
     cli("link", *inputs, *flags, "--on-error", "skip", "--out", tmp_path / "local.jsonl", status=3)
@@ -58,8 +66,8 @@ def test_a_killed_actor_changes_nothing(cli, on_ray, corpus, kb, write, tmp_path
     assert (parsed(shards)[300]["id"], parsed(shards)[300]["text"]) == ("7", "A cold. No tumor.")
 
 
-def test_the_budget_and_the_concurrency_hold_for_the_whole_job(
-    on_ray, corpus, llm_flags, server, tmp_path
+def test_the_budget_and_the_concurrency_hold_for_the_whole_job_and_no_call_is_paid_twice(
+    on_ray, corpus, llm_flags, server, write, tmp_path
 ):
     room, crowded = threading.Semaphore(4), []
 
@@ -70,7 +78,11 @@ def test_the_budget_and_the_concurrency_hold_for_the_whole_job(
         return pick(shown(request)[0])
 
     server.script = script
-    flags = [*llm_flags, "--no-cache", "--concurrency", 4, "--max-calls", 350]
-    said = on_ray(corpus, corpus, *flags, "--out", tmp_path / "out.parquet")
-    assert len(server.requests) == 350 and "LLM: 350 calls" in said and not any(crowded)
+    other = write("other.jsonl", corpus.read_text().replace('"d', '"e').replace("Case", "Note"))
+    flags = [*llm_flags, "--no-cache", "--concurrency", 4, "--max-calls", 700]
+    flags += ["--tools", f"{write('crashing.py', CRASHING)}:Costly"]
+    said = on_ray(corpus, other, *flags, "--out", tmp_path / "out.parquet")
+    assert (tmp_path / "crashing.crashed").exists() and not any(crowded)
+    assert len(server.requests) == len({*map(prompt, server.requests)}) == 700
+    assert "LLM: 700 calls" in said
     assert parquet.read_table(tmp_path / "out.parquet").num_rows == 2 * 300 * 2

@@ -36,6 +36,10 @@ def test_the_api_answers_as_the_command_line_does(serve, cli, kb):
             assert api.post("/review/undo", headers=foreign).status_code == 403
 
 
+def test_types_do_not_hold_for_a_look_up(serve):
+    assert httpx.get(f"{serve('--types', 'Gene')[1]}/lookup?term=cold").json()["ids"] == ["EX:8"]
+
+
 def test_any_other_address_needs_a_token(serve, cli, kb):
     assert "needs a token" in cli("serve", "--kb", kb.folder, "--host", "0.0.0.0", status=2).stderr
     with httpx.Client(base_url=serve(env=os.environ | {"LIGATE_TOKEN": TOKEN})[1]) as api:
