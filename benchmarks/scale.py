@@ -6,6 +6,7 @@ Each step that is measured runs as a process of its own. Memory is read from Lin
 import argparse
 import csv
 import json
+import os
 import random
 import subprocess
 import sys
@@ -110,12 +111,21 @@ def dense(args: argparse.Namespace) -> None:
     size = sum(file.stat().st_size for file in args.work.glob(f"{stem.name}.*.faiss"))
     figures = f"{seconds / 60:.0f} min, {whole:.1f} GB at most, {size / 1e9:.2f} GB on disk"
     report(f"Indexing {NAMES:,} vectors of {DIMENSIONS}", figures)
-    index, queries = VectorIndex(stem), next(_synthetic_vectors())[:200]
-    began = time.perf_counter()
-    index.search(queries, 140, None)
-    memory = psutil.Process().memory_info()
-    rate, own = len(queries) / (time.perf_counter() - began), (memory.rss - memory.shared) / 1e9
-    report("Searching them", f"{rate:.0f} queries a second, {own:.2f} GB")
+
+
+def search(args: argparse.Namespace) -> None:
+    """The vectors of `dense`: as they come from the disk, and then from the page cache."""
+    queries = iter(np.split(next(_synthetic_vectors())[:400], 2))
+    for place in ("on disk", "in the page cache"):
+        for path in args.work.glob("synthetic-vectors.*.faiss"):
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+                while place != "on disk" and file.read(1 << 24):
+                    pass
+        index, began = VectorIndex(args.work / "synthetic-vectors"), time.perf_counter()
+        rate = len(index.search(next(queries), 140, None)) / (time.perf_counter() - began)
+        report(f"Searching them {place}", f"{rate:.0f} queries a second")
+        del index
 
 
 def recall(args: argparse.Namespace) -> None:
@@ -184,4 +194,4 @@ def growth(args: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    common.run_parts(common.parser(__doc__), build, linking, dense, recall, growth)
+    common.run_parts(common.parser(__doc__), build, linking, dense, search, recall, growth)

@@ -87,8 +87,18 @@ def first_column(file: TextFile, sheet: str | None) -> Iterator[tuple[int, str]]
     """The cells of a list that has no header."""
     if file.container == "parquet":
         raise InputError("a Parquet file's columns have names", "Give the name.", file.name)
+    if _has_columns(file.head):
+        remedy = "Give it a header and name the column. If each line is one term, put it in quotes."
+        raise file.error(1, "each line seems to have several cells", remedy)
     rows = _sheet_rows(file, _sheets(file, sheet)[0]) if file.container else _text_rows(file, 1, "")
     return ((number, as_text(cells[0])) for number, cells in rows if not _is_blank(cells[:1]))
+
+
+def _has_columns(text: str) -> bool:
+    """A comma that is followed by a space is taken to be a term's own."""
+    lines = [re.sub(r'"[^"]*"|, ', "", line) for line in text.split("\n")[:_TITLE_ROWS] if line]
+    counts = ({line.count(delimiter) for line in lines} for delimiter in _DELIMITERS)
+    return len(lines) > 1 and any(len(each) == 1 and 0 not in each for each in counts)
 
 
 def _is_blank(cells: Sequence[Any]) -> bool:

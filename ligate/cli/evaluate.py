@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ligate.cli.options import benchmark_flags, given, linker_flags, stacked, table_flags
-from ligate.cli.running import FAILED_CALLS, dry_run_flag, estimate, run, running
+from ligate.cli.running import dry_run_flag, estimate, exit_if_failed, run, running
 from ligate.errors import InputError
 from ligate.eval.protocols import PROTOCOLS
 
@@ -152,9 +151,7 @@ def _experiment(
     with _publishing(outputs, study.files) as publish:
         result = experiment(study.documents, study.kb, settings, study.protocol)
         publish(result | study.record([], study.options))
-    if failures := sum(each["failures"] for each in result["runs"]):
-        click.echo(f"A tool failed on {failures:,} mention(s).", err=True)
-        sys.exit(FAILED_CALLS)
+    exit_if_failed(sum(each["failures"] for each in result["runs"]))
 
 
 @contextmanager

@@ -7,7 +7,15 @@ from typing import Any
 import click
 
 from ligate.cli.options import linker_flags, table_flags
-from ligate.cli.running import FAILED_CALLS, dry_run_flag, estimate, opened, report_usage, running
+from ligate.cli.running import (
+    FAILED_CALLS,
+    dry_run_flag,
+    estimate,
+    exit_if_failed,
+    opened,
+    report_usage,
+    running,
+)
 from ligate.records import Document, LinkedDocument
 from ligate.suffixes import SUFFIXES
 from ligate.text import printable
@@ -63,9 +71,8 @@ def link(inputs: tuple[str, ...], engine: str | None, on_error: str | None, **fl
     if tally.rejected:
         message = f"{tally.rejected:,} bad document(s) are in {tally.rejects}, with the reasons."
         click.echo(printable(message), err=True)
-    if count := tally.failures or tally.usage.failures:
-        click.echo(f"A tool failed on {count:,} mention(s); their evidence says why.", err=True)
-    if count or tally.rejected:
+    exit_if_failed(tally.failures or tally.usage.failures)
+    if tally.rejected:
         sys.exit(FAILED_CALLS)
 
 

@@ -45,8 +45,12 @@ def running(kb: "KnowledgeBase", options: Options) -> Iterator["Linker"]:
         usage = linker.usage
         if options.llm:
             report_usage(usage)
-    if count := linker.failures or usage.failures:
-        click.echo(f"A tool failed on {count:,} mention(s); their evidence says why.", err=True)
+    exit_if_failed(linker.failures or usage.failures)
+
+
+def exit_if_failed(mentions: int) -> None:
+    if mentions:
+        click.echo(f"A tool failed on {mentions:,} mention(s); their evidence says why.", err=True)
         sys.exit(FAILED_CALLS)
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from ligate.agent.linker import Linker
 from ligate.agent.options import Options
-from ligate.agent.selection import USUAL
+from ligate.agent.selection import USUAL, switched_on
+from ligate.agent.toolbox import name_encoder
 from ligate.errors import InputError
 from ligate.eval.comparison import compare
 from ligate.eval.runs import rows_of_links
 from ligate.eval.scoring import Scorer
-from ligate.kb.encoder import NONE
 from ligate.kb.store import KnowledgeBase
 from ligate.llm.budget import Usage
 from ligate.progress import progress
@@ -26,13 +26,7 @@ def ablations(kb: KnowledgeBase, options: Options) -> Iterator[tuple[str, Option
     """The options as given, and then without each tool in turn."""
     if options.preset or (options.weights and options.weights != "equal"):
         raise InputError("an ablation changes the tools", "Leave out --preset and --weights.")
-    lacks = {
-        "dense": not kb.names.encoder or options.encoder == NONE,
-        "examples": not options.profile,
-    }
-    usual = [tool for tool in USUAL if tool in options.tools] or [
-        t for t in USUAL if not lacks.get(t)
-    ]
+    usual = [tool for tool in switched_on(options, name_encoder(kb, options), []) if tool in USUAL]
     tools = [*usual, *(t for t in options.tools if t not in (*USUAL, "judge", "generator"))]
     options = replace(options, tools=tools)
     yield "all tools", options

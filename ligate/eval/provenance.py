@@ -71,9 +71,8 @@ def _manifest(folder: Path, kind: Kind) -> dict[str, Any]:
 
 def _stored(folder: Path, kind: Kind) -> dict[str, Any]:
     manifest = _manifest(folder, kind)
-    model = manifest.get("recipe", {}).get("model") or (manifest.get("context_encoder") or {}).get(
-        "name"
-    )
+    contexts = manifest.get("context_encoder") or {}
+    model = manifest.get("recipe", {}).get("model") or contexts.get("name")
     return {"folder": str(folder), "model": model, "manifest_sha256": _sha256(folder / MANIFEST)}
 
 

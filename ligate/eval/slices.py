@@ -108,9 +108,8 @@ def _names(concept_id: str, scorer: Scorer) -> tuple[set[str], int] | None:
     concept = scorer.kb.concept(concept_id) if scorer.kb else None
     if concept is None:
         return None
-    return {key(concept.name), *(key(alias.text) for alias in concept.aliases)}, len(
-        concept.aliases
-    )
+    keys = {key(concept.name), *(key(alias.text) for alias in concept.aliases)}
+    return keys, len(concept.aliases)
 
 
 def copied_errors(rulings: Sequence[Ruling]) -> tuple[list[bool], list[bool]]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ligate import limits
+from ligate import limits, settings
 from ligate.errors import InputError
 from ligate.formats.bioc_xml import read_bioc_xml
 from ligate.formats.brat import read_brat
@@ -32,7 +32,7 @@ def read_documents(
 
     A bad document raises `InputError`, or is handed to `on_error` with its content and skipped.
     """
-    reading = Reading(**options)
+    reading = settings.record(Reading, options)
     if reading.text_column and reading.term_column:
         raise InputError("a table has either texts or terms", "Name only one of the two columns.")
     for path in input_files(paths):

@@ -62,11 +62,7 @@ def _columns(*headers: str) -> dict[str, str]:
     return find_columns(headers, _HEADERS)
 
 
-def mention_row(
-    file: TextFile,
-    number: int,
-    record: dict[str, Any],
-) -> MentionRow:
+def mention_row(file: TextFile, number: int, record: dict[str, Any]) -> MentionRow:
     row = {field: record[name] for field, name in _columns(*record).items()}
     if missing := [field for field in _NEEDED if field not in row]:
         remedy = "Give tab-separated columns, or JSON keys, named document, start, end and ids."

@@ -155,13 +155,9 @@ class _Table:
         if unknown := set(marks) - APPROVALS - _NO - {GIVEN}:
             cause = f"{unknown.pop()!r:.40} does not say whether this row was reviewed"
             raise self._file.error(row[0], cause, f"Write {REVIEWED} or {PREDICTED}.")
-        return (
-            REVIEWED
-            if APPROVALS & set(marks)
-            else PREDICTED
-            if marks and GIVEN not in marks
-            else None
-        )
+        if APPROVALS & set(marks):
+            return REVIEWED
+        return PREDICTED if marks and GIVEN not in marks else None
 
     def _of_mentions(self, rows: Iterator[Row]) -> Iterator[Read]:
         """A curator may have sorted the rows, so the whole table is read first."""

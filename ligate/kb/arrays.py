@@ -1,5 +1,6 @@
 """What the stored indexes share: mapped arrays, and lists of lists laid end to end."""
 
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,15 @@ Mask = NDArray[np.bool_]
 def mapped(path: Path | str) -> NDArray[Any]:
     """Map a stored array as a plain ndarray, which indexes much faster than a memmap."""
     return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+
+
+def new_mapped(path: str, kind: type, length: int) -> "np.memmap[Any, Any]":
+    """Claim its room at once, since a mapped page that finds the disk full kills the process."""
+    array: np.memmap[Any, Any] = np.lib.format.open_memmap(path, "w+", kind, (length,))
+    if hasattr(os, "posix_fallocate"):
+        with open(path, "r+b") as file:
+            os.posix_fallocate(file.fileno(), 0, os.path.getsize(path))
+    return array
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:

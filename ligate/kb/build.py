@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ligate import settings
 from ligate.errors import InputError
 from ligate.hub import cache_folder
 from ligate.kb import encoder as encoders
@@ -48,7 +49,7 @@ def build_kb(
     **selection: Any,
 ) -> KnowledgeBase:
     """Index vocabularies into the folder `out`, and open it. The options are `ligate index`'s."""
-    chosen = Selection(**selection)
+    chosen = settings.record(Selection, selection)
     paths = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
     check_replaceable(Path(out), KB)
     files = [file for path in paths for file in _files(path, cache_folder(cache_dir), refresh)]

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from ligate.errors import InputError
+from ligate.errors import InputError, LigateError
 
 MANIFEST = "manifest.json"
 _BLOCK, _BLOCKS = 1 << 16, 256
@@ -108,6 +108,10 @@ def writing(target: Path, kind: Kind) -> Iterator[tuple[Path, Manifest]]:
                 target.rename(old)
             scratch.rename(target)
             shutil.rmtree(old, ignore_errors=True)
+        except sqlite3.OperationalError as error:
+            cause = f"the {kind.noun} cannot be written ({error})"
+            remedy = "Check that this disk, and that of the temporary folder, have room."
+            raise LigateError(cause, remedy, str(target)) from None
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 

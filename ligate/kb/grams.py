@@ -8,9 +8,8 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.lib.format import open_memmap
 
-from ligate.kb.arrays import Floats, Ints, Mask, mapped, ranges
+from ligate.kb.arrays import Floats, Ints, Mask, mapped, new_mapped, ranges
 
 _POSTINGS_PER_RESULT, _FOR_EASY = 50, 12
 _SLOT_BITS = 8  # a query reads the postings of at most 2**8 trigrams
@@ -49,10 +48,10 @@ def write_grams(stem: Path, chunks: Callable[[], Iterable[Sequence[str]]]) -> No
     np.save(f"{stem}.vocabulary.npy", vocabulary)
     np.save(f"{stem}.starts.npy", starts)
 
-    postings = open_memmap(f"{stem}.postings.npy", "w+", np.int32, (int(starts[-1]),))
-    row_grams = open_memmap(f"{stem}.row_grams.npy", "w+", np.int32, (int(starts[-1]),))
-    row_starts = open_memmap(f"{stem}.row_starts.npy", "w+", np.int64, (rows + 1,))
-    norms = open_memmap(f"{stem}.norms.npy", "w+", np.float32, (rows,))
+    postings = new_mapped(f"{stem}.postings.npy", np.int32, int(starts[-1]))
+    row_grams = new_mapped(f"{stem}.row_grams.npy", np.int32, int(starts[-1]))
+    row_starts = new_mapped(f"{stem}.row_starts.npy", np.int64, rows + 1)
+    norms = new_mapped(f"{stem}.norms.npy", np.float32, rows)
     free, first = starts[:-1].copy(), 0
     for texts in chunks():
         owners, grams = _trigrams(texts)

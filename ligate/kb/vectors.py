@@ -37,7 +37,10 @@ def write_vectors(
         shard.add(np.asarray(vectors, np.float32))
         done += len(vectors)
         if shard.ntotal >= _SHARD_ROWS or done == rows:
-            faiss.write_index(shard, f"{stem}.{number:04}.faiss")
+            try:
+                faiss.write_index(shard, f"{stem}.{number:04}.faiss")
+            except RuntimeError as error:
+                raise OSError(f"the vectors cannot be written ({error})") from None
             shard, number = None, number + 1
 
 

@@ -2,10 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from ligate import settings
 from ligate.agent.intake import Intake
 from ligate.agent.options import Options
 from ligate.errors import InputError
@@ -18,6 +19,10 @@ from ligate.text import Context, digest, key
 from ligate.tools.abbreviations import expand, find_abbreviations
 
 logger = logging.getLogger(__name__)
+
+Recipe = TypeVar("Recipe")
+
+_OF_CORPUS = ("encoder", "types", "type_map", "device", "cache_dir")
 
 
 class Annotation(NamedTuple):
@@ -54,6 +59,18 @@ class Annotated(NamedTuple):
             for m, _, group, _ in self.annotations
         ]
         return Document(self.document.text, mentions)
+
+
+def divided(
+    given: Mapping[str, Any], recipe: type[Recipe], presets: Mapping[str, Any] | None = None
+) -> tuple[Recipe, Options]:
+    """A training's settings: its own, and those that say how the corpus and the KB are read."""
+    own = settings.names_of(recipe)
+    settings.refuse_unknown(given, [*own, *_OF_CORPUS])
+    return (
+        settings.record(recipe, {name: given[name] for name in own if name in given}, presets),
+        Options.of({name: given[name] for name in _OF_CORPUS if name in given}),
+    )
 
 
 def annotated(

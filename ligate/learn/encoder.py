@@ -6,18 +6,17 @@ import logging
 import random
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
 from ligate.agent.linker import open_kb
-from ligate.agent.options import Options
 from ligate.errors import InputError
 from ligate.kb.encoder import Encoder
 from ligate.kb.folder import ENCODER, check_replaceable, claim_work, writing
 from ligate.kb.store import KnowledgeBase
-from ligate.learn.corpus import annotated
+from ligate.learn.corpus import annotated, divided
 from ligate.learn.recipe import EncoderRecipe
 from ligate.records import Concept, Document
 from ligate.text import stems
@@ -44,10 +43,7 @@ def train_encoder(
     The settings are the flags of `ligate train encoder`. A run that was cut short goes on from
     where it was when it is started again with the same data and settings.
     """
-    own = {each.name for each in fields(EncoderRecipe)}
-    recipe = EncoderRecipe(**{name: value for name, value in settings.items() if name in own})
-    rest = {name: value for name, value in settings.items() if name not in own}
-    options = Options.of({"encoder": "none"} | rest)
+    recipe, options = divided({"encoder": "none"} | settings, EncoderRecipe)
     out = Path(out)
     check_replaceable(out, ENCODER)
     kb = open_kb(kb, options)

@@ -6,7 +6,7 @@ import logging
 import random
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,12 @@ from ligate.errors import InputError
 from ligate.hub import model_folder, pick_device
 from ligate.kb.folder import GENERATOR, check_replaceable, claim_work, writing
 from ligate.kb.store import KnowledgeBase
-from ligate.learn.corpus import Annotated, annotated
+from ligate.learn.corpus import Annotated, annotated, divided
 from ligate.learn.drills import drills
 from ligate.learn.memories import Predictions, cheap_tools, out_of_fold
 from ligate.longbel import checkpoint
 from ligate.longbel.generator import Generator, Source
-from ligate.longbel.recipe import Recipe
+from ligate.longbel.recipe import PRESETS, Recipe
 from ligate.longbel.sequences import Lesson, trees
 from ligate.longbel.training import fine_tune
 from ligate.progress import progress
@@ -52,9 +52,7 @@ def train_generator(
     The settings are the flags of `ligate train generator`. A run that was cut short goes on from
     where it was when it is started again with the same data and settings.
     """
-    own = {each.name for each in fields(Recipe)}
-    recipe = Recipe.of({name: value for name, value in settings.items() if name in own})
-    options = Options.of({name: value for name, value in settings.items() if name not in own})
+    recipe, options = divided(settings, Recipe, PRESETS)
     out = Path(out)
     check_replaceable(out, GENERATOR)
     kb = open_kb(kb, options)
@@ -85,13 +83,8 @@ class _Training:
         corpus: list[Annotated],
         dev: list[Annotated],
     ) -> None:
-        self._kb, self._recipe, self._options, self._corpus, self._dev = (
-            kb,
-            recipe,
-            options,
-            corpus,
-            dev,
-        )
+        self._kb, self._recipe, self._options = kb, recipe, options
+        self._corpus, self._dev = corpus, dev
         self._base = model_folder(recipe.model, _REMEDY)
         device = pick_device(options.device)
         if device.partition(":")[2] not in ("", "0"):

@@ -1,8 +1,9 @@
 """The settings of an encoder's training. Each has a flag of the same name."""
 
+import math
 from dataclasses import dataclass
 
-from ligate.errors import InputError
+from ligate import settings
 
 _LEAST = {"pairs": 2, "epochs": 1, "batch_size": 2, "learning_rate": 1e-9, "seed": 0}
 
@@ -20,7 +21,4 @@ class EncoderRecipe:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", str(self.model))
-        for name, least in _LEAST.items():
-            if not getattr(self, name) >= least:
-                cause = f"--{name.replace('_', '-')} cannot be {getattr(self, name)!r}"
-                raise InputError(cause, f"It must be {least} or more.")
+        settings.check(self, {}, {name: (least, math.inf) for name, least in _LEAST.items()})

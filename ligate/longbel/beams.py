@@ -122,9 +122,8 @@ class Search:
         beam, step = _spread(runs + 1)
         prompt = beams.prompt[beam]
         counts = torch.bincount(prompt, minlength=len(self._starts))
-        slots = (self._tensor(self._used) - counts.cumsum(0) + counts)[prompt] + self._range(
-            len(beam)
-        )
+        shifts = self._tensor(self._used) - counts.cumsum(0) + counts
+        slots = shifts[prompt] + self._range(len(beam))
         shares = []
         for n, count in enumerate(counts.tolist()):
             if count:
@@ -216,6 +215,5 @@ class Search:
 def _spread(counts: Tensor) -> tuple[Tensor, Tensor]:
     """For counts of 2 and 1, give the owners 0, 0, 1 and the offsets 0, 1, 0."""
     owner = torch.repeat_interleave(counts)
-    return owner, torch.arange(len(owner), device=counts.device) - (counts.cumsum(0) - counts)[
-        owner
-    ]
+    firsts = counts.cumsum(0) - counts
+    return owner, torch.arange(len(owner), device=counts.device) - firsts[owner]

@@ -39,7 +39,7 @@ class Layout(ABC):
     def __init__(self, tokens: Tokens, view: str, window: int, text: str, passages: Sequence[int]):
         self._tokens, self._room = tokens, window - MAX_TOKENS
         self._global, self._remembers = "global" in view, "memory" in view
-        self._text, self._passages = clean(text), passages
+        self._text = clean(text)
 
     @abstractmethod
     def prompt(self, span: Span) -> list[int]: ...

@@ -1,9 +1,11 @@
 """The settings of a generator's training. Each has a flag of the same name."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ligate import settings
 from ligate.errors import InputError
 
 VIEWS = ("local", "global", "memory", "global+memory")
@@ -53,19 +55,7 @@ class Recipe:
     window: int = 4096
     seed: int = 0
 
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Recipe":
-        """Take what the user set, over what their preset sets."""
-        return cls(**PRESETS.get(given.get("preset") or "", {}) | dict(given))
-
     def __post_init__(self) -> None:
         object.__setattr__(self, "views", parse_views(self.views))
         object.__setattr__(self, "model", str(self.model))
-        for name, value in vars(self).items():
-            flag = f"--{name.replace('_', '-')}"
-            if name in CHOICES and value not in (None, *CHOICES[name]):
-                raise InputError(f"{flag} cannot be {value!r}", f"Choose from {CHOICES[name]}.")
-            if name in _LEAST and not value >= _LEAST[name]:
-                raise InputError(
-                    f"{flag} cannot be {value!r}", f"It must be {_LEAST[name]} or more."
-                )
+        settings.check(self, CHOICES, {name: (least, math.inf) for name, least in _LEAST.items()})

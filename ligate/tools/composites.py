@@ -43,8 +43,6 @@ def readings(text: str) -> Iterator[tuple[str, ...]]:
 class Composites:
     """Splits a mention where its parts are names, and it is none itself."""
 
-    name = "composites"
-
     def __init__(self, retrieve: Callable[[Sequence[Query]], Sequence[Ranking]]) -> None:
         """`retrieve` is the tool whose scores choose between the readings."""
         self._retrieve = retrieve

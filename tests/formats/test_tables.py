@@ -50,6 +50,10 @@ def test_each_bare_term_is_a_document_of_its_own(link, write):
 
 
 def test_what_cannot_be_told_is_asked_for(link, write, tmp_path):
+    wide = write("wide.csv", "cold,B\ntumor,C\n")
+    assert "several cells" in link(wide, "--term-column", 1, status=2).stderr
+    inverted = link(write("inverted.csv", "Cold, common\nDisease, Wilson\n"), "--term-column", 1)
+    assert parsed(inverted.stdout)[1]["mentions"][0]["ids"] == ["EX:2"]
     assert "--term-column" in link(write("a.csv", "dx,ward\ncold,B\n"), status=2).stderr
     both = write("b.csv", "term,note\ncold,a tumor\n")
     assert "Choose with --text-column" in link(both, status=2).stderr

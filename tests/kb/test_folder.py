@@ -54,6 +54,18 @@ def test_a_killed_build_keeps_the_old_kb_and_leaves_nothing_that_opens(copy):
     assert not leftover.exists()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs resource limits")
+def test_a_full_disk_is_named_and_keeps_the_old_kb(copy, spawn):
+    import resource
+
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    said = spawn("index", "hpo", "--out", copy, "--encoder", "none", preexec_fn=fill).communicate()
+    assert "the KB cannot be written" in said[1] and "Traceback" not in said[1]
+    assert KnowledgeBase.open(copy).concept("EX:2")
+
+
 def test_a_folder_with_other_files_is_never_replaced(copy):
     (copy / "thesis.txt").write_text("years of work")
     with pytest.raises(InputError, match="not replaced"):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ligate.errors import InputError
+from ligate import settings
 
 ST21PV = "st21pv"
 
@@ -20,8 +20,5 @@ class Selection:
     sheet: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("under", "languages", "vocabularies", "semantic_types"):
-            if isinstance(value := getattr(self, name), str):
-                object.__setattr__(self, name, [p.strip() for p in value.split(",") if p.strip()])
-        if self.preset not in (None, ST21PV):
-            raise InputError(f"there is no preset {self.preset!r}", f"The only one is {ST21PV}.")
+        settings.split_lists(self, "under", "languages", "vocabularies", "semantic_types")
+        settings.check(self, {"preset": [ST21PV]}, {})
