@@ -1,6 +1,7 @@
 """Words as roots: what is left of a name when inflection, spelling and order are set aside."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from xxhash import xxh3_64_intdigest
@@ -49,6 +50,11 @@ _RULES = [
 def fingerprint(text: str) -> int:
     """A hash that is the same on every machine, and long enough to stand for the text."""
     return xxh3_64_intdigest(text.encode(errors="replace"))
+
+
+def fingerprints(keys: Iterable[str]) -> Iterator[int]:
+    """The same for many keys, which hold only whole characters."""
+    return map(xxh3_64_intdigest, map(str.encode, keys))
 
 
 @lru_cache(maxsize=1 << 18)

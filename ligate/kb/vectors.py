@@ -19,6 +19,8 @@ _SHARD_ROWS = 1_000_000
 _SAMPLE, _ITERATIONS = 24, 6  # vectors for each cluster, and the passes of k-means over them
 _READ = 8  # rows for each one wanted
 _PROBES, _MOST_PROBES = 24, 256
+_PRODUCT_FROM = 2048  # numbers in a batch of queries, from which one matrix product is quicker
+_COPY_FROM, _COPIED = 16, 16_384  # queries, and rows at a time
 
 
 def write_vectors(
@@ -64,16 +66,22 @@ class VectorIndex:
 
         files = sorted(stem.parent.glob(f"{stem.name}.*.faiss"))
         self._shards = [faiss.read_index(str(file), faiss.IO_FLAG_MMAP_IFC) for file in files]
+        # By default FAISS scans once for each of up to hundreds of queries, at a tenth the speed.
+        least = min(faiss.cvar.distance_compute_blas_threshold, _PRODUCT_FROM)
+        faiss.cvar.distance_compute_blas_threshold = least
 
     def search(
         self, queries: Sequence[Floats], k: int, mask: Mask | None
     ) -> list[tuple[Ints, Floats]]:
         """Give each query's `k` nearest rows among `mask`, and their cosines, best first."""
-        cosines, rows, first = [], [], 0
+        cosines, rows, first, batch = [], [], 0, np.array(queries)
         share = 1.0 if mask is None else np.count_nonzero(mask) / len(mask)
         for shard in self._shards:
             own = None if mask is None else mask[first : first + shard.ntotal]
-            scores, found = _search(shard, np.array(queries), k, own, share)
+            if hasattr(shard, "nprobe"):
+                scores, found = _in_clusters(shard, batch, min(k, shard.ntotal), own, share)
+            else:
+                scores, found = _exactly(shard, batch, min(k, shard.ntotal), own)
             cosines.append(scores)
             rows.append(np.where(found < 0, -1, found + first))
             first += shard.ntotal
@@ -85,24 +93,45 @@ class VectorIndex:
         return results
 
 
-def _search(
+def _exactly(shard: Any, queries: Floats, k: int, mask: Mask | None) -> tuple[Floats, Ints]:
+    import faiss
+
+    if mask is None or len(queries) < _COPY_FROM:
+        scores, found = _among(shard, queries, k, mask, faiss.SearchParameters())
+    else:  # a selector rules a matrix product out, so the group's rows are copied, a few at a time
+        heap, members = faiss.ResultHeap(len(queries), k, keep_max=True), np.flatnonzero(mask)
+        for start in range(0, len(members), _COPIED):
+            rows = members[start : start + _COPIED]
+            vectors, most = shard.reconstruct_batch(rows), min(k, len(rows))
+            scores, found = faiss.knn(queries, vectors, most, faiss.METRIC_INNER_PRODUCT)
+            heap.add_result(scores, rows[found])
+        heap.finalize()
+        scores, found = heap.D, heap.I
+    # A matrix product rounds differently with the size of the batch. This does not.
+    for query, own, rows in zip(queries, scores, found, strict=True):
+        own[:] = np.einsum("ij,j->i", shard.reconstruct_batch(rows.clip(0)), query)
+    return scores, found
+
+
+def _in_clusters(
     shard: Any, queries: Floats, k: int, mask: Mask | None, share: float
+) -> tuple[Floats, Ints]:
+    """More clusters are read for a small group, and for a search that has been widened."""
+    import faiss
+
+    for_group = min(_MOST_PROBES, _PROBES / math.sqrt(share or 1))
+    for_results = _READ * k * shard.nlist / shard.ntotal
+    probes = min(shard.nlist, round(max(for_group, for_results)))
+    return _among(shard, queries, k, mask, faiss.SearchParametersIVF(nprobe=probes))
+
+
+def _among(
+    shard: Any, queries: Floats, k: int, mask: Mask | None, settings: Any
 ) -> tuple[Floats, Ints]:
     import faiss
 
-    is_exact = not hasattr(shard, "nprobe")
-    settings = faiss.SearchParameters() if is_exact else faiss.SearchParametersIVF()
-    if not is_exact:
-        # More clusters are read for a small group, and for a search that has been widened.
-        for_group = min(_MOST_PROBES, _PROBES / math.sqrt(share or 1))
-        for_results = _READ * k * shard.nlist / shard.ntotal
-        settings.nprobe = min(shard.nlist, round(max(for_group, for_results)))
     if mask is not None:
         bits = np.packbits(mask, bitorder="little")
         settings.sel = selector = faiss.IDSelectorBitmap(bits)  # noqa: F841, it must stay alive
-    scores, found = shard.search(queries, min(k, shard.ntotal), params=settings)
-    if is_exact:
-        # A matrix product rounds differently with the size of the batch. This does not.
-        for query, own, rows in zip(queries, scores, found, strict=True):
-            own[:] = np.einsum("ij,j->i", shard.reconstruct_batch(rows.clip(0)), query)
+    scores, found = shard.search(queries, k, params=settings)
     return scores, found

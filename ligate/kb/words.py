@@ -96,9 +96,16 @@ class WordIndex:
         """Each word's position in the vocabulary, or -1."""
         return positions(self.hashes, words)
 
+    def _number(self, word: int) -> int | None:
+        at = int(self.hashes.searchsorted(np.uint64(word)))
+        return at if at < len(self.hashes) and self.hashes[at] == word else None
+
+    def has(self, word: int) -> bool:
+        return self._number(word) is not None
+
     def weight(self, word: int) -> float:
-        [number] = self.numbers(np.array([word], np.uint64))
-        return self.unknown_weight if number < 0 else float(self.weights[number])
+        number = self._number(word)
+        return self.unknown_weight if number is None else float(self.weights[number])
 
     def with_keys(self, keys: Hashes) -> tuple[Ints, Ints]:
         """The rows that have some keys, after the position of each one's key."""

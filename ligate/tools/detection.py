@@ -7,17 +7,18 @@ one or two swapped for a synonym. Runs are looked up by hash, all at once, and t
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from ligate.kb.arrays import Ints
+from ligate.kb.arrays import Hashes, Ints
 from ligate.kb.names import NameIndex
 from ligate.kb.swaps import NOTHING
 from ligate.records import Mention
 from ligate.text import STOP_WORDS, SYMBOL_LENGTH, cased_key, fold, key, stems
-from ligate.words import MODULUS, fingerprint, hashes, roots
+from ligate.words import MODULUS, fingerprints, hashes, roots
 
 Span = tuple[int, int]
 
@@ -49,6 +50,14 @@ class _Token(NamedTuple):
     gap: str | None
 
 
+class _Runs(NamedTuple):
+    """Runs of tokens, each with a hash that it may have as a name."""
+
+    firsts: Sequence[int]
+    lasts: Sequence[int]
+    hashes: Hashes
+
+
 class Detector:
     """Takes the longest name at each place, or with `nested` every name."""
 
@@ -74,16 +83,14 @@ class Detector:
         plain, words = key(written), hashes(written)
         if plain in _LINKS and plain != "a":
             words = []
-        known = np.zeros(len(words), bool)
-        for index in self._indexes:
-            known |= index.words.numbers(np.array(words, np.uint64)) >= 0
+        known = [each for each in words if any(i.words.has(each) for i in self._indexes)]
         swaps = {
             to - word
-            for word, index in product(words, self._indexes)
+            for word, index in product(known, self._indexes)
             for to, trust in index.words.swaps(word)
             if trust >= _TRUST and to != NOTHING
         }
-        return _Word(plain, sum(words), bool(known.all()), tuple(sorted(swaps)))
+        return _Word(plain, sum(words), len(known) == len(words), tuple(sorted(swaps)))
 
     def _spans(self, text: str) -> set[Span]:
         tokens, end = list[_Token](), 0
@@ -93,20 +100,20 @@ class Detector:
             joins = tokens and (gap == " " or (_JOINER.fullmatch(gap) and not is_item))
             tokens.append(_Token(*word.span(), self._word(word[0]), gap.strip() if joins else None))
             end = word.end()
-        keyed, bagged = [*_by_key(tokens)], [*_by_bag(tokens)]
+        keyed, bagged = _by_key(tokens), _by_bag(tokens)
         phrases = [*_coordinated(tokens)]
         parts = np.array([bag % MODULUS for _, bags in phrases for bag in bags], np.uint64)
         spans, is_name = set(), np.zeros(len(parts), bool)
         for index in self._indexes:
             for runs, look_up in ((keyed, index.words.with_keys), (bagged, index.words.with_bags)):
-                which, rows = _allowed(index, *look_up(np.array([h for _, h in runs], np.uint64)))
-                names = index.names(rows)
-                spans |= {
-                    runs[n][0]
-                    for n, row in zip(which, rows, strict=True)
-                    if row in names and _reads_as(text[slice(*runs[n][0])], names[row][2])
-                }
-            is_name[_allowed(index, *index.words.with_bags(parts))[0]] = True
+                which, rows = _allowed(index, *look_up(runs.hashes))
+                names = index.names(rows) if rows else {}
+                for n, row in zip(which, rows, strict=True):
+                    span = tokens[runs.firsts[n]].start, tokens[runs.lasts[n]].end
+                    if row in names and _reads_as(text[slice(*span)], names[row][2]):
+                        spans.add(span)
+            if phrases:
+                is_name[_allowed(index, *index.words.with_bags(parts))[0]] = True
         verdicts = iter(is_name.tolist())
         return spans | {span for span, bags in phrases if all([next(verdicts) for _ in bags])}  # noqa: C419
 
@@ -117,38 +124,51 @@ def _allowed(index: NameIndex, which: Ints, rows: Ints) -> tuple[list[int], list
     return which[kept].tolist(), rows[kept].tolist()
 
 
-def _runs(tokens: Sequence[_Token], first: int, most: int) -> Iterator[_Token]:
-    yield tokens[first]
-    for token in tokens[first + 1 : first + most]:
-        if token.gap is None:
-            return
-        yield token
-
-
-def _by_key(tokens: Sequence[_Token]) -> Iterator[tuple[Span, int]]:
+def _by_key(tokens: Sequence[_Token]) -> _Runs:
     """Short runs, whatever their spaces: TNF α, TNF-alpha and TNFα have one key."""
-    for first, (start, *_) in enumerate(tokens):
-        joined = ""
-        for token in _runs(tokens, first, _LONGEST_KEY):
-            between_numbers = joined[-1:].isdigit() and token.word.key[:1].isdigit()
-            joined += f" {token.word.key}" if between_numbers else token.word.key
-            yield (start, token.end), fingerprint(joined)
+    keys = [token.word.key for token in tokens]
+    # What each token adds to the run before it. No key has a line break.
+    added = [
+        "\n"
+        if token.gap is None
+        else f" {own}"
+        if last[-1:].isdigit() and own[:1].isdigit()
+        else own
+        for (last, own), token in zip(pairwise(keys), tokens[1:], strict=True)
+    ]
+    firsts, lasts, found = list[int](), list[int](), list[int]()
+    for more in range(_LONGEST_KEY):
+        firsts += range(len(keys))
+        lasts += range(more, len(tokens))
+        found += fingerprints(keys)
+        keys = [*map(add, keys, added[more:])]
+    return _Runs(firsts, lasts, np.array(found, np.uint64))
 
 
-def _by_bag(tokens: Sequence[_Token]) -> Iterator[tuple[Span, int]]:
-    for first, (start, _, head, _) in enumerate(tokens):
-        total, article, swaps = 0, 0, list[int]()
-        for count, token in enumerate(_runs(tokens, first, _LONGEST) if head.bag else ()):
-            if not token.word.is_known and token.word.key != "a":
+def _by_bag(tokens: Sequence[_Token]) -> _Runs:
+    firsts, lasts, found = list[int](), list[int](), list[int]()
+    for first, (_, _, head, _) in enumerate(tokens):
+        if not head.bag or not (head.is_known or head.key == "a"):
+            continue
+        total, article, swaps, sums = head.bag, 0, head.swaps, [head.bag]
+        lasts.append(first)
+        for last in range(first + 1, min(first + _LONGEST, len(tokens))):
+            _, _, word, gap = tokens[last]
+            if gap is None or not (word.is_known or word.key == "a"):
                 break
-            total += token.word.bag
-            twice = [a + b for a, b in product(swaps, token.word.swaps)] if count < _SHARED else []
-            swaps += token.word.swaps
-            if token.word.bag:
-                for change in {0, -article, *swaps, *twice} if count else (0,):
-                    yield (start, token.end), (total + change) % MODULUS
-            if count and token.word.key == "a":
-                article = token.word.bag
+            if not word.bag:
+                continue
+            total += word.bag
+            changes = {0, -article, *swaps, *word.swaps}
+            if word.swaps and last - first < _SHARED:
+                changes.update(a + b for a, b in product(swaps, word.swaps))
+            swaps += word.swaps
+            sums += [total + change for change in changes]
+            lasts += [last] * len(changes)
+            article = word.bag if word.key == "a" else article
+        firsts += [first] * len(sums)
+        found += sums
+    return _Runs(firsts, lasts, np.array([each % MODULUS for each in found], np.uint64))
 
 
 def _coordinated(tokens: Sequence[_Token]) -> Iterator[tuple[Span, list[int]]]:

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from ligate import Linker, build_kb
 from ligate.kb import indexing, vectors
+from tests.helpers import annotated
 
 
 @pytest.mark.parametrize(
@@ -89,3 +90,13 @@ def test_top_k_counts_concepts(crowded, tool):
 def test_a_group_is_searched_inside_the_index(crowded, tool):
     link = Linker.load(crowded, tools=[tool]).lookup("renal pain", type="Chemicals & Drugs")
     assert [c.id for c in link.candidates] == ["DRUG"]
+
+
+def test_a_batch_in_a_group_finds_what_each_term_finds_alone(crowded, monkeypatch):
+    monkeypatch.setattr(vectors, "_COPIED", 64)
+    terms = [f"renal pain variant {n}" for n in range(20)]
+    run = Linker.load(crowded, tools="dense").stream(annotated(f"[{t}/DISO]") for t in terms)
+    alone = Linker.load(crowded, tools="dense")
+    assert [d.links[0].candidates for d in run] == [
+        alone.lookup(t, "DISO").candidates for t in terms
+    ]
