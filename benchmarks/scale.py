@@ -89,6 +89,11 @@ def linking(args: argparse.Namespace) -> None:
     groups = ["--type-map", "Disease=DISO,Chemical=CHEM"]
     seconds, _, own = watched("-m", "ligate", "link", corpus, "--kb", kb, *groups)
     report(f"Linking BC5CDR's {count:,} mentions", f"{count / seconds:.0f} a second, {own:.2f} GB")
+    ligate.write_documents((Document(d.text) for d in documents), corpus)
+    out = args.work / "synthetic-run.jsonl"
+    seconds, _, own = watched("-m", "ligate", "link", corpus, "--kb", kb, "--out", out)
+    rate, size = len(documents) / seconds, out.stat().st_size / len(documents) / 1e3
+    report("Its raw abstracts", f"{rate:.1f} a second, {own:.2f} GB, {size:.0f} kB each")
 
 
 def _synthetic_vectors() -> Iterator[np.ndarray]:
