@@ -99,7 +99,7 @@ def encoder(args: argparse.Namespace) -> None:
     if not model.exists():
         began = time.perf_counter()
         settings = {"model": "minilm", "pairs": 16_000, "batch_size": 64, "learning_rate": 1e-4}
-        ligate.train_encoder(common.medic(args, "none"), model, **settings)
+        ligate.train_encoder(None, common.medic(args, "none"), model, **settings)
         report(
             "Aligning MiniLM to MEDIC's synonyms", f"{(time.perf_counter() - began) / 60:.0f} min"
         )

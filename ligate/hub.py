@@ -14,7 +14,10 @@ _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "original/*", "consolidated*"]
 
 def cache_folder(chosen: str | os.PathLike[str] | None) -> Path:
     chosen = chosen or os.environ.get("LIGATE_CACHE_DIR")
-    return Path(chosen).expanduser() if chosen else user_cache_path("ligate", appauthor=False)
+    folder = Path(chosen).expanduser() if chosen else user_cache_path("ligate", appauthor=False)
+    if folder.is_file():
+        raise InputError("the cache must be a folder", "Choose another --cache-dir.", str(folder))
+    return folder
 
 
 def model_folder(name: str, remedy: str) -> Path:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 from ligate import limits
 from ligate.display import as_frame, as_html
 from ligate.errors import InputError
+from ligate.settings import each_of
 
 Scope = Literal["exact", "narrow", "broad", "related"]
 PREDICTED, REVIEWED = "predicted", "reviewed"
@@ -59,6 +61,15 @@ class Mention:
     parts: Sequence[tuple[int, int]] = field(default=(), kw_only=True)
     origin: Any = field(default=None, repr=False, compare=False, kw_only=True)
 
+    def __post_init__(self) -> None:
+        if isinstance(self.ids, str):
+            object.__setattr__(self, "ids", (self.ids,) if self.ids else ())
+        if type(self.start) is not int or type(self.end) is not int:
+            for name, offset in (("start", self.start), ("end", self.end)):
+                if not isinstance(offset, Real) or not float(offset).is_integer():
+                    raise InputError(f"a mention cannot {name} at {offset!r}", "Give an offset.")
+                object.__setattr__(self, name, int(offset))
+
     @property
     def spans(self) -> Sequence[tuple[int, int]]:
         return self.parts or [(self.start, self.end)]
@@ -107,11 +118,16 @@ class Document:
     origin: Any = field(default=None, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "id", str(self.id))
+        if not isinstance(self.text, str):
+            cause = f"the text is a {type(self.text).__name__}"
+            raise InputError(cause, "Give a string.", self.where)
         if len(self.text) > limits.DOCUMENT:
             cause = f"this document has more than {limits.DOCUMENT:,} characters"
             raise InputError(cause, "Split it into several.", self.where)
         if self.mentions is not None:
-            object.__setattr__(self, "mentions", tuple(self.mentions))
+            remedy = "Write Document(text, [Mention(start, end)])."
+            object.__setattr__(self, "mentions", (*each_of(self.mentions, (Mention,), remedy),))
             for mention in self.mentions:
                 mention.check(self.text, self.where)
 

@@ -1,8 +1,8 @@
-"""What the records of options share: taking keyword arguments in, and checking their values."""
+"""Checking what a program passes: its options, and its lists of records."""
 
 import math
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -28,8 +28,9 @@ def refuse_unknown(given: Collection[str], known: Sequence[str]) -> None:
 def record(
     kind: type[Record], given: Mapping[str, Any], presets: Mapping[str, Any] | None = None
 ) -> Record:
-    """Take what the user set, over what their preset sets."""
+    """Take what the user set, over what their preset sets. None sets nothing."""
     refuse_unknown(given, names_of(kind))
+    given = {name: value for name, value in given.items() if value is not None}
     return kind(**{**(presets or {}).get(str(given.get("preset")), {}), **given})
 
 
@@ -40,7 +41,7 @@ def split_lists(options: object, *names: str) -> None:
         if isinstance(value, str):
             value = [part.strip() for part in value.split(",") if part.strip()]
         elif isinstance(value, os.PathLike) or not isinstance(value, Collection):
-            value = () if value is None else [value]
+            value = [value]
         object.__setattr__(options, name, value)
 
 
@@ -53,18 +54,24 @@ def require(options: object, name: str, valid: bool, expected: str) -> None:
 def check(
     options: object, choices: Mapping[str, Sequence[str]], ranges: Mapping[str, tuple[float, float]]
 ) -> None:
-    """A range from an int takes whole numbers only. None is allowed where it is the default."""
-
-    def is_unset(name: str) -> bool:
-        return getattr(options, name) is None is getattr(type(options), name)
-
+    """A range from an int takes whole numbers only."""
     for name, listed in choices.items():
-        is_valid = is_unset(name) or getattr(options, name) in listed
+        is_valid = getattr(options, name) in (None, *listed)
         require(options, name, is_valid, f"one of {', '.join(listed)}")
     for name, (low, high) in ranges.items():
         value, is_whole = getattr(options, name), isinstance(low, int)
         is_valid = isinstance(value, Integral if is_whole else Real) and low <= value <= high  # type: ignore[operator]
         bounds = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
-        require(
-            options, name, is_valid or is_unset(name), f"a{' whole' * is_whole} number {bounds}"
-        )
+        require(options, name, is_valid or value is None, f"a{' whole' * is_whole} number {bounds}")
+
+
+def each_of(items: Any, kinds: tuple[type, ...], remedy: str) -> Iterator[Any]:
+    """Refuse a text, a mapping or a data frame, which iterate over something else."""
+    wanted = " or ".join(kind.__name__ for kind in kinds)
+    is_other = isinstance(items, str | Mapping) or hasattr(items, "columns")
+    if is_other or not isinstance(items, Iterable):
+        raise InputError(f"expected a list of {wanted}, not one {type(items).__name__}", remedy)
+    for item in items:
+        if not isinstance(item, kinds):
+            raise InputError(f"expected a {wanted}, not a {type(item).__name__}", remedy)
+        yield item

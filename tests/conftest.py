@@ -1,5 +1,6 @@
 import logging
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -17,6 +18,8 @@ from tests.scripted import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell starts background jobs with Ctrl-C ignored, which the processes under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -156,3 +159,18 @@ def spawn():
     for process in started:
         with process, suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+
+
+@pytest.fixture
+def serve(spawn, kb, tmp_path):
+    """Start `ligate serve` on a free port of loopback, and give its process and its address."""
+
+    def start(*arguments, **settings):
+        flags = ["--kb", kb.folder, "--port", 0, "--db", tmp_path / "review"]
+        process = spawn("serve", *flags, *arguments, **settings)
+        said = process.stderr.readline()
+        address = re.search(r"http://\S+(?=/)", said)
+        assert address, said
+        return process, address[0]
+
+    return start

@@ -9,6 +9,7 @@ from ligate.agent.options import Options
 from ligate.agent.walk import Task, Walk
 from ligate.errors import InputError
 from ligate.records import Document, LinkedDocument, Mention
+from ligate.settings import each_of
 from ligate.tools.ner import Tagger
 
 Chosen = list[tuple[Mention, str | None]]
@@ -23,15 +24,15 @@ def walk_all(
     agent: Agent, documents: Iterable[Document | str], intake: Intake
 ) -> Iterator[tuple[LinkedDocument, Walk]]:
     """Link documents lazily. If the LLM becomes unusable, its cohort is still handed over."""
-    if isinstance(documents, str):
-        raise InputError("expected many documents, not one string", "Use link for one.")
     tools = agent.tools
     size = cohort_size(tools.options)
     if tools.llm:
         tools.llm.start()
     if tools.generator:  # their KV caches must all fit
         size = tools.generator.documents_at_once
-    given = (Document(each) if isinstance(each, str) else each for each in documents)
+    remedy = "`link` takes one text, and `stream` many, such as read_documents yields."
+    checked = each_of(documents, (Document, str), remedy)
+    given = (Document(each) if isinstance(each, str) else each for each in checked)
     cleaned = (intake.clean(_tagged(document, tools.tagger)) for document in given)
     for cohort in cohorts(cleaned, size):
         chosen = [intake.select(document) for document in cohort]

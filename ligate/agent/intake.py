@@ -10,12 +10,24 @@ from ligate.errors import InputError
 from ligate.formats.offsets import same_text
 from ligate.ids import group_code
 from ligate.kb.store import KnowledgeBase
-from ligate.records import APPROVALS, Document, Mention
+from ligate.records import APPROVALS, PREDICTED, Document, Mention
 
 logger = logging.getLogger(__name__)
 
 
+EDITED = 'whose ids seem changed, but whose status is still "predicted"'
+
 _ASKED = object()
+
+
+def is_edited(mention: Mention, kb: KnowledgeBase) -> bool:
+    """Whether a prediction's ids are no longer those that its name was written for."""
+    name = mention.extra.get("name")
+    return mention.status == PREDICTED and bool(name) and name != kb.name_of(mention.ids)
+
+
+def describe(mention: Mention, document: Document) -> str:
+    return f"{mention.text!r:.60} ({'|'.join(mention.ids) or 'no id'}) in {document.where}"
 
 
 def bare_term(term: str, kind: str | None) -> Document:
@@ -29,15 +41,19 @@ def bare_term(term: str, kind: str | None) -> Document:
 class Oddities:
     """What a run's documents gave cause to warn of."""
 
-    mismatches: int = 0
-    first_mismatch: str = ""
+    counts: Counter[str] = field(default_factory=Counter)
+    firsts: dict[str, str] = field(default_factory=dict)
     unmatched: Counter[str] = field(default_factory=Counter)
     types: set[str] = field(default_factory=set)
     has_raw_text: bool = False
 
+    def note(self, kind: str, example: str) -> None:
+        self.counts[kind] += 1
+        self.firsts.setdefault(kind, example)
+
     def add(self, other: "Oddities") -> None:
-        self.mismatches += other.mismatches
-        self.first_mismatch = self.first_mismatch or other.first_mismatch
+        self.counts += other.counts
+        self.firsts = other.firsts | self.firsts
         self.unmatched += other.unmatched
         self.types |= other.types
         self.has_raw_text |= other.has_raw_text
@@ -47,7 +63,7 @@ class Intake:
     """Serves one run, and sums its oddities up in one warning for each kind."""
 
     def __init__(self, kb: KnowledgeBase, options: Options) -> None:
-        self._groups = kb.groups
+        self._kb, self._groups = kb, kb.groups
         self._several_groups = len(kb.manifest["group_sets"]) > 1
         self._types = {kind.casefold() for kind in options.types}
         self._keeps_reviewed = options.keep_reviewed
@@ -65,7 +81,8 @@ class Intake:
         for mention in document.mentions:
             span = mention.read(document.text)
             if mention.text and not same_text(mention.text, span):
-                self.odd.add(Oddities(1, f"{document.where}: {mention.text!r} for {span!r}"))
+                kind = "have a text that differs from their span, and the span was used"
+                self.odd.note(kind, f"in {document.where}: {mention.text!r} for {span!r}")
             mentions.append(mention if mention.text == span else replace(mention, text=span))
         return (
             document if mentions == [*document.mentions] else replace(document, mentions=mentions)
@@ -76,11 +93,21 @@ class Intake:
         mentions = document.mentions or ()
         self.odd.has_raw_text |= document.mentions is None
         if self._keeps_reviewed:
+            self._check_review(document)
             mentions = [m for m in mentions if m.status not in APPROVALS]
         if self._types and not (mentions and mentions[0].origin is _ASKED):
             self.odd.types.update(mention.type or "(no type)" for mention in mentions)
             mentions = [m for m in mentions if (m.type or "").casefold() in self._types]
         return [(mention, self.group(mention.type)) for mention in mentions]
+
+    def _check_review(self, document: Document) -> None:
+        for mention in document.mentions or ():
+            if is_edited(mention, self._kb):
+                self.odd.note(f"{EDITED}, were linked again", describe(mention, document))
+            elif mention.status in APPROVALS and not all(map(self._kb.concept, mention.ids)):
+                self.odd.note(
+                    "were reviewed with an id that the KB lacks", describe(mention, document)
+                )
 
     def survey(self, documents: Iterable[Document]) -> None:
         """Note the oddities of documents that are linked elsewhere."""
@@ -99,13 +126,8 @@ class Intake:
 
     def warn(self) -> None:
         odd = self.odd
-        if odd.mismatches:
-            logger.warning(
-                "%d mention(s) have a text that differs from their span, and the span was used. "
-                "The first is in %s.",
-                odd.mismatches,
-                odd.first_mismatch,
-            )
+        for kind, count in odd.counts.items():
+            logger.warning("%d mention(s) %s. The first is %s.", count, kind, odd.firsts[kind])
         if odd.unmatched:
             logger.warning(
                 "%d mention(s) have a type that is none of the KB's groups (%s), so the whole KB "

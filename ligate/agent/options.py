@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
@@ -46,6 +47,19 @@ _RANGES: dict[str, tuple[float, float]] = {
     "max_calls": (0, math.inf),
     "max_tokens": (0, math.inf),
     "max_cost": (0.0, math.inf),
+}
+
+
+def _pairs(text: str) -> dict[str, str]:
+    pairs = ([*map(str.strip, part.split("="))] for part in text.split(",") if part.strip())
+    return dict([half for half in pair if half] for pair in pairs)
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "type_map": _pairs,
+    "weights": lambda text: {name: float(weight) for name, weight in _pairs(text).items()},
+    "prices": lambda text: tuple(map(float, text.split(","))),
+    **dict.fromkeys(("encoder", "context_encoder", "profile", "prompts"), os.path.expanduser),
 }
 
 
@@ -107,14 +121,28 @@ class Options:
         if self.views:
             object.__setattr__(self, "views", parse_views(self.views))
         settings.check(self, CHOICES, _RANGES)
+        self._read_texts()
         is_mapping = isinstance(self.type_map, Mapping)
-        settings.require(self, "type_map", is_mapping, 'a mapping, such as {"Drug": "CHEM"}')
+        settings.require(self, "type_map", is_mapping, "TYPE=GROUP,...")
+        for name in ("encoder", "context_encoder"):
+            is_name = isinstance(getattr(self, name), str | None)
+            settings.require(self, name, is_name, 'a model\'s name or folder, or "none"')
         weights, prices = self.weights, (0, 0) if self.prices is None else self.prices
         are_weights = _are_amounts(weights.values()) if isinstance(weights, Mapping) else False
-        expected = '"equal", or a number of 0 or more for each tool'
+        expected = "equal, or TOOL=W,... with numbers of 0 or more"
         settings.require(self, "weights", weights == "equal" or are_weights, expected)
-        settings.require(self, "prices", _are_amounts(prices) and len(prices) == 2, "two prices")
+        settings.require(
+            self, "prices", _are_amounts(prices) and len(prices) == 2, "IN,OUT: two prices"
+        )
         self._check_together()
+
+    def _read_texts(self) -> None:
+        """Take a value as the command line has it. One that cannot be read stays, to be refused."""
+        for name, read in _READERS.items():
+            if isinstance(value := getattr(self, name), str | os.PathLike):
+                with suppress(ValueError):
+                    object.__setattr__(self, name, read(os.fspath(value)))
+        object.__setattr__(self, "generator", [*map(os.path.expanduser, self.generator)])
 
     def _check_together(self) -> None:
         if self.max_cost is not None and self.prices is None:

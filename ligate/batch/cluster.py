@@ -16,6 +16,8 @@ from ligate.batch.identity import check_same, identity
 from ligate.batch.job import Job, Tally
 from ligate.batch.shards import Actor, JobMeter, Plan, Row, read_blocks, write_whole
 from ligate.errors import InputError, LigateError
+from ligate.formats import document_names
+from ligate.formats.reading import Reading
 from ligate.progress import progress
 
 _JOB, _SUCCESS = "_job.json", "_SUCCESS"
@@ -30,11 +32,13 @@ def run(job: Job, tally: Tally) -> None:
     except ImportError:
         raise InputError("Ray is not installed", "Run `pip install 'ligate[ray]'`.") from None
     out, intake = Path(job.out or "").resolve(), Intake(job.kb, job.options)
+    reading = Reading(**job.reading)
     _claim(out, job, form)
-    files = [{"number": n, "path": os.path.abspath(path)} for n, path in enumerate(job.files)]
+    named = enumerate(zip(map(os.path.abspath, job.files), document_names(job.files), strict=True))
+    files = [{"number": n, "path": path, "name": name} for n, (path, name) in named]
     with _connected(ray):
         options, count, gpus = _actors(job, ray.cluster_resources())
-        plan = Plan(job.kb.folder.resolve(), options, job.reading, out, form, job.skip)
+        plan = Plan(job.kb.folder.resolve(), options, reading, out, form, job.skip)
         meter = options.llm and ray.remote(num_cpus=0)(JobMeter).remote(options.budget, out)
         results = (
             ray.data.from_items(files, override_num_blocks=len(files))
@@ -48,7 +52,7 @@ def run(job: Job, tally: Tally) -> None:
             )
         )
         try:
-            _follow(results.iter_rows(), intake.odd)
+            _follow(results.iter_rows(), intake.odd, tally)
         except BaseException as error:
             error.add_note("Repeat the command with --resume to finish it.")
             raise
@@ -64,12 +68,13 @@ def run(job: Job, tally: Tally) -> None:
     (out / _SUCCESS).touch()
 
 
-def _follow(rows: Iterable[Row], odd: Oddities) -> None:
+def _follow(rows: Iterable[Row], odd: Oddities, tally: Tally) -> None:
     with progress("Linking documents") as advance:
         for row in rows:
             match row["parcel"].content:
                 case int() as documents:
                     advance(documents)
+                    tally.documents += documents
                 case Oddities() as more:
                     odd.add(more)
                 case error:

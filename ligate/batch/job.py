@@ -48,6 +48,7 @@ class Job:
 class Tally:
     """What a job has done so far. It stays true where the job ends in an error."""
 
+    documents: int = 0
     failures: int = 0
     usage: Usage = field(default_factory=Usage)
     rejected: int = 0
@@ -109,8 +110,7 @@ class _Run:
     def blocks(self, submit: Submit, ahead: int) -> Iterator[_Pending]:
         """Yield the blocks in order, with so many more already on their way."""
         job, waiting = self._job, deque[_Pending]()
-        on_error = self._reject if job.skip else None
-        documents = read_documents(*job.files, on_error=on_error, **job.reading)
+        documents = read_documents(*job.files, on_error=self._reject, **job.reading)
         intake = Intake(job.kb, job.options)
         try:
             for number, block in enumerate(cohorts(documents, cohort_size(job.options))):
@@ -134,6 +134,7 @@ class _Run:
         result, tally = block.result(), self._tally
         if self._journal and block.digest and not result.fault:
             self._journal.put(block.number, block.digest, result)
+        tally.documents += sum(map(bool, result.lines))
         tally.failures += result.failures
         tally.usage = tally.usage.plus(result.usage)
         for document, line in zip(block.documents, result.lines, strict=False):
@@ -147,6 +148,10 @@ class _Run:
             raise result.fault
 
     def _reject(self, error: InputError, content: Any) -> None:
+        if not self._job.skip:
+            if content is not None:
+                error.add_note("With --on-error skip, bad documents are set aside.")
+            raise error
         if content is None:
             logger.warning("%s Nothing further is read from this file.", error)
         self._set_aside(rejection(error, content))

@@ -1,6 +1,7 @@
 """A job's finished blocks, kept beside its output until the job is done."""
 
 import json
+import logging
 import shutil
 import sqlite3
 import zlib
@@ -17,6 +18,8 @@ from ligate.batch.identity import Identity, check_same
 from ligate.errors import InputError, LigateError
 from ligate.llm.budget import Usage
 from ligate.llm.protocol import is_bad_input
+
+logger = logging.getLogger(__name__)
 
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
@@ -104,6 +107,10 @@ def _check(folder: Path, identity: Identity, resume: bool) -> None:
     if resume and kept:
         check_same(kept[0], identity, folder)
         return
+    if resume:
+        logger.warning(
+            "There is no unfinished run to resume, so this one starts from the beginning."
+        )
     if blocks and kept == [identity]:
         cause = "this holds the work of the same run, which was cut short"
         raise InputError(cause, "Finish it with --resume, or remove the folder.", str(folder))

@@ -7,7 +7,7 @@ twice, because its actor was killed, so still appears once.
 import json
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -19,8 +19,9 @@ from ligate.agent.options import Options
 from ligate.agent.toolbox import Toolbox
 from ligate.batch.blocks import Worker, rejection, relinked
 from ligate.errors import LigateError
-from ligate.formats import read_documents
+from ligate.formats import read_file
 from ligate.formats.output import write_documents
+from ligate.formats.reading import Reading
 from ligate.garbage import rare_collections
 from ligate.kb.store import KnowledgeBase
 from ligate.llm.budget import Budget, Meter, Spend, Usage
@@ -38,7 +39,7 @@ class Plan:
 
     kb: Path
     options: Options
-    reading: Mapping[str, Any]
+    reading: Reading
     out: Path
     form: str
     skip: bool
@@ -66,7 +67,7 @@ def read_blocks(file: Row, plan: Plan) -> Iterator[Row]:
     on_error = (lambda *bad: rejected.append(rejection(*bad))) if plan.skip else None
     try:
         intake = Intake(KnowledgeBase.open(plan.kb), plan.options)
-        documents = read_documents(file["path"], on_error=on_error, **plan.reading)
+        documents = read_file(file["path"], file["name"], plan.reading, on_error)
         for number, block in enumerate(cohorts(documents, _SHARD)):
             intake.survey(block)
             if not plan.shard(name := f"{file['number']:06}-{number:06}").exists():

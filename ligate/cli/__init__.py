@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 from typing import Any
 
@@ -17,15 +18,38 @@ from ligate.errors import InputError, LigateError
 from ligate.garbage import rare_collections
 from ligate.text import printable
 
+_HOME = re.compile(r"^(--[\w-]+=)?~(?=/)")
+
+
+def _expanded(match: re.Match[str]) -> str:
+    return (match[1] or "") + os.path.expanduser("~")
+
+
+def _notes(error: BaseException) -> list[str]:
+    """Ligate's own, without LangGraph's on which of its tasks was running."""
+    return [note for note in getattr(error, "__notes__", ()) if not note.startswith("During task")]
+
 
 class _Messages(logging.Handler):
+    """Prints a warning once, though several runs of one command may give it."""
+
+    _last: tuple[str, ...] = ()
+
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + printable(record.getMessage()), file=sys.stderr)
+        message = printable(record.getMessage())
+        if record.levelno < logging.WARNING:
+            print(message, file=sys.stderr)
+        elif message not in self._last:
+            self._last = (message, *self._last[:9])
+            print(f"Warning: {message}", file=sys.stderr)
 
 
 class _Commands(click.Group):
     """Turns every failure that can be explained into a message and an exit status."""
+
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        """No shell expands the ~ of --out=~/kb, nor any in an MCP client's settings."""
+        return super().parse_args(context, [_HOME.sub(_expanded, each) for each in arguments])
 
     def invoke(self, context: click.Context) -> Any:
         try:
@@ -34,12 +58,10 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly, as `ligate link … | head` expects
         except KeyboardInterrupt as stop:
-            click.echo(
-                printable("\n".join(["Stopped.", *getattr(stop, "__notes__", ())])), err=True
-            )
+            click.echo(printable("\n".join(["Stopped.", *_notes(stop)])), err=True)
             context.exit(1)
         except (LigateError, OSError) as error:
-            lines = [f"Error: {error}", *getattr(error, "__notes__", ())]
+            lines = [f"Error: {error}", *_notes(error)]
             click.echo(printable("\n".join(lines)), err=True)
             context.exit(2 if isinstance(error, InputError) else 1)
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _OUTPUTS = ("json_file", "report")
 _STUDY = ("benchmark", "data", "split", "train", "protocol", "detect", "reading")
+_OF_SCORING = ("kb", "types", "type_map", "profile", "generator", "encoder", "device", "cache_dir")
 
 
 def _result_flags(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,7 +44,7 @@ def _sweeps(context: click.Context, option: click.Parameter, values: Sequence[st
 
 @click.command("eval")
 @click.argument("corpora", metavar="[CORPUS]...", nargs=-1)
-@click.option("--predictions", metavar="FILE", help="Score this TSV or JSONL instead of linking.")
+@click.option("--predictions", metavar="FILE", help="Score this file instead of linking.")
 @click.option("--detect", is_flag=True, help="Find the mentions too; adds precision and F1.")
 @click.option("--train", multiple=True, metavar="CORPUS", help="What counts as seen in the slices.")
 @click.option("--ablate", is_flag=True, help="Run again without each tool.")
@@ -62,6 +63,8 @@ def evaluate(
     corpora: Sequence[str], predictions: str | None, out: str | None, **flags: Any
 ) -> None:
     """Score links against gold ids: Ligate's own on a corpus, or any system's from a file."""
+    from ligate.formats.output import output_format
+
     ablate, sweep, dry_run = (flags.pop(name) for name in ("ablate", "sweep", "dry_run"))
     outputs = [flags.pop(name) for name in _OUTPUTS]
     if len(corpora) == 1 and not predictions and _is_table_of_predictions(corpora[0]):
@@ -72,6 +75,10 @@ def evaluate(
         raise click.UsageError("Give only one of --predictions, --ablate, --sweep and --out.")
     if flags["detect"] and (ablate or sweep or out):
         raise click.UsageError("--detect goes with neither --ablate, --sweep nor --out.")
+    if out and output_format(out) != "jsonl" and out != "-":
+        raise click.UsageError("Only JSONL holds a run with its gold. End --out in .jsonl.")
+    if predictions and (unused := sorted(given(flags).keys() - {*_STUDY, *_OF_SCORING})):
+        raise click.UsageError(f"--{unused[0].replace('_', '-')} cannot change --predictions.")
     study = _study(corpora, flags)
     if predictions:
         with _publishing(outputs, [*study.files, predictions]) as publish:
@@ -93,7 +100,7 @@ def evaluate(
 @click.option("--types", metavar="T,...", help="Compare only the mentions of these types.")
 @_result_flags
 def compare(runs: Sequence[str], gold: Sequence[str], **flags: Any) -> None:
-    """Compare runs with the first: JSONL from `link` or `eval --out`, or any system's TSV."""
+    """Compare runs with the first: from `link` or `eval --out`, or any system's predictions."""
     outputs = [flags.pop(name) for name in _OUTPUTS]
     study = _study(gold, flags)
     with _publishing(outputs, [*study.files, *runs]) as publish:

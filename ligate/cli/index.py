@@ -1,6 +1,7 @@
 """`ligate index` and `ligate learn`: the commands that write a stored folder."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import click
 
 import ligate
 from ligate.cli.options import ENCODERS, benchmark_flags, given, linker_flags, table_flags
-from ligate.cli.running import FAILED_CALLS, opened, report_usage
+from ligate.cli.running import FAILED_CALLS, dry_run_flag, estimate, opened, report_usage
 from ligate.text import printable
 
 
@@ -42,6 +43,7 @@ def index(sources: tuple[str, ...], out: str, **flags: Any) -> None:
 @click.command()
 @click.argument("corpora", metavar="CORPUS...", nargs=-1)
 @click.option("--out", required=True, metavar="PROFILE", help="The folder to write.")
+@dry_run_flag
 @benchmark_flags
 @table_flags
 @linker_flags
@@ -51,7 +53,7 @@ def learn(corpora: tuple[str, ...], out: str, benchmark: str | None, **flags: An
     from ligate.learn.corpus import annotated
     from ligate.learn.profile import store_profile
 
-    data, splits, reading = map(flags.pop, ("data", "split", "reading"))
+    data, splits, reading, dry_run = map(flags.pop, ("data", "split", "reading", "dry_run"))
     if bool(corpora) == bool(benchmark):
         raise click.UsageError("Give either a CORPUS or a --benchmark.")
     kb, options = opened(flags)
@@ -61,6 +63,13 @@ def learn(corpora: tuple[str, ...], out: str, benchmark: str | None, **flags: An
         splits = splits.split(",") if splits else ["train", *named.splits(["dev"])]
         documents = (document for split in splits for document in named.read(split))
         options = named.applied(options, kb)
+    if dry_run:
+        estimate(
+            kb,
+            replace(options, types=()),
+            (each.plain() for each in annotated(documents, kb, options)),
+        )
+        return
     count, usage = store_profile(annotated(documents, kb, options), kb, Path(out), options)
     click.echo(printable(f"Learned {count:,} examples into {out}."), err=True)
     if options.llm:

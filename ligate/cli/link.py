@@ -68,6 +68,10 @@ def link(inputs: tuple[str, ...], engine: str | None, on_error: str | None, **fl
     finally:
         if options.llm:
             report_usage(tally.usage)
+    if own["out"] not in (None, "-"):
+        click.echo(
+            printable(f"Linked {tally.documents:,} document(s) into {own['out']}."), err=True
+        )
     if tally.rejected:
         message = f"{tally.rejected:,} bad document(s) are in {tally.rejects}, with the reasons."
         click.echo(printable(message), err=True)
@@ -88,6 +92,10 @@ def link(inputs: tuple[str, ...], engine: str | None, on_error: str | None, **fl
 @linker_flags
 def lookup(term: str, kind: str | None, form: str | None, **flags: Any) -> None:
     """Rank the concepts for one term."""
+    if flags["types"]:
+        raise click.UsageError(
+            "--types selects among an input's mentions. For a term, give --type."
+        )
     from ligate.formats.output import open_output, output_format, write_documents
     from ligate.formats.terminal import write_candidates
 

@@ -13,31 +13,6 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 ENCODERS = "sapbert, sapbert-multilingual, minilm, a model's name or folder, or none"
 
 
-def _pairs(context: click.Context, option: click.Parameter, value: str | None) -> dict[str, str]:
-    pairs = [part.partition("=") for part in (value or "").split(",") if part.strip()]
-    if not all(left.strip() and right.strip() for left, _, right in pairs):
-        raise click.BadParameter(f"write it as {option.metavar}")
-    return {left.strip(): right.strip() for left, _, right in pairs}
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not a number") from None
-
-
-def _prices(context: click.Context, option: click.Parameter, value: str | None) -> object:
-    return None if value is None else tuple(map(_number, value.split(",")))
-
-
-def _weights(context: click.Context, option: click.Parameter, value: str | None) -> object:
-    if value == "equal":
-        return value
-    pairs = _pairs(context, option, value).items()
-    return {name: _number(weight) for name, weight in pairs}
-
-
 def flag(
     record: type,
     choices: Mapping[str, Sequence[str]],
@@ -57,15 +32,18 @@ def flag(
 
 _flag = partial(flag, Options, CHOICES)
 
+encoder_flag = _flag(
+    "--encoder", "NAME", "The encoder for hpo; else none, or a copy of the KB's own."
+)
 _CORPUS_FLAGS: list[Decorator] = [
     click.option("--kb", metavar="KB", help="A folder from `index`, or hpo."),
-    _flag("--encoder", "NAME", "The encoder for hpo; else none, or a copy of the KB's own."),
     _flag("--types", "T,...", "Handle only the input's mentions of these types."),
-    _flag("--type-map", "TYPE=GROUP,...", "Keep a type's search to a group.", callback=_pairs),
+    _flag("--type-map", "TYPE=GROUP,...", "Keep a type's search to a group."),
     _flag("--device", "D", "cpu, cuda, cuda:1, mps... A GPU when there is one."),
     _flag("--cache-dir", "FOLDER", "Where Ligate keeps what it builds for itself."),
 ]
 _LINKER_FLAGS: list[Decorator] = [
+    encoder_flag,
     _flag("--profile", "FOLDER", "A folder from `learn`."),
     _flag("--context-encoder", "NAME", "The encoder of examples' contexts (minilm), or none."),
     _flag("--keep-reviewed", None, "Leave the mentions that were reviewed alone.", is_flag=True),
@@ -80,9 +58,7 @@ _LINKER_FLAGS: list[Decorator] = [
     _flag("--min-precision", "P", "... or below the one that gives this precision.", type=float),
     _flag("--top-k", "N", "Candidates kept for each mention.", type=int),
     _flag("--rrf-k", "K", "The constant of reciprocal rank fusion.", type=float),
-    _flag(
-        "--weights", "TOOL=W,...", "The tools' weights in the fusion, or equal.", callback=_weights
-    ),
+    _flag("--weights", "TOOL=W,...", "The tools' weights in the fusion, or equal."),
     _flag("--trace", None, "Upload runs, with their text, to LangSmith.", is_flag=True),
     _flag("--generator", "DIR,...", "A folder from `train generator`, or one for each view."),
     _flag("--views", "VIEW,...", "The generator's views to use, of those that it has."),
@@ -104,12 +80,7 @@ _LINKER_FLAGS: list[Decorator] = [
     _flag("--max-calls", "N", "Stop consulting the LLM after this many calls.", type=int),
     _flag("--max-tokens", "N", "... or tokens.", type=int),
     _flag("--max-cost", "X", "... or money, at --prices.", type=float),
-    _flag(
-        "--prices",
-        "IN,OUT",
-        "The cost of a million prompt and completion tokens.",
-        callback=_prices,
-    ),
+    _flag("--prices", "IN,OUT", "The cost of a million prompt and completion tokens."),
 ]
 
 

@@ -55,6 +55,8 @@ def exit_if_failed(mentions: int) -> None:
 
 
 def report_usage(usage: "Usage") -> None:
+    if sys.exception() and not (usage.calls or usage.cache_hits or usage.failures):
+        return  # the run never began
     counts = f"{usage.cache_hits:,} cache hits, {usage.failures:,} failures"
     click.echo(f"LLM: {usage}; {counts}.", err=True)
     if usage.over_budget:

@@ -47,8 +47,9 @@ def serve(run: str | None, db: str | None, host: str, port: int, **flags: Any) -
     files = input_files([run] if run else [])
     documents = partial(ligate.read_documents, *files, **flags.pop("reading"))
     database = Path(db or f"{Path(run) if run else 'ligate'}.review")
-    with running(*opened(flags)) as linker:
-        server.serve(linker, documents, database, host, port)
+    kb, options = opened(flags)
+    with running(kb, options) as linker:
+        server.serve(linker, options, documents, database, (host, port))
 
 
 @click.command()

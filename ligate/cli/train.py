@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 import ligate
-from ligate.cli.options import corpus_flags, flag, given, table_flags
+from ligate.cli.options import corpus_flags, encoder_flag, flag, given, table_flags
 from ligate.learn.recipe import EncoderRecipe
 from ligate.longbel.recipe import CHOICES, Recipe
 from ligate.text import printable
 
 _flag = partial(flag, Recipe, CHOICES)
-_encoder_flag = partial(flag, EncoderRecipe, {})
+_alignment_flag = partial(flag, EncoderRecipe, {})
 
 
 @click.group()
@@ -28,6 +28,7 @@ def train() -> None:
 )
 @table_flags
 @corpus_flags
+@encoder_flag
 @_flag("--model", "NAME", "A causal language model's name or folder.")
 @_flag("--preset", None, "The paper's layout, memory and settings.")
 @_flag("--layout", None, "How prompts are laid out.")
@@ -65,12 +66,12 @@ def generator(
 @click.option("--out", required=True, metavar="FOLDER", help="The model to write.")
 @table_flags
 @corpus_flags
-@_encoder_flag("--model", "NAME", "The encoder to start from, as for `index --encoder`.")
-@_encoder_flag("--pairs", "N", "The most pairs of names to train on.", type=int)
-@_encoder_flag("--epochs", "N", "Passes over the pairs.", type=int)
-@_encoder_flag("--batch-size", "N", "Pairs in each step.", type=int)
-@_encoder_flag("--learning-rate", "RATE", "The peak of a linear schedule.", type=float)
-@_encoder_flag("--seed", "N", "Seeds the choice and the order of the pairs.", type=int)
+@_alignment_flag("--model", "NAME", "The encoder to start from, as for `index --encoder`.")
+@_alignment_flag("--pairs", "N", "The most pairs of names to train on.", type=int)
+@_alignment_flag("--epochs", "N", "Passes over the pairs.", type=int)
+@_alignment_flag("--batch-size", "N", "Pairs in each step.", type=int)
+@_alignment_flag("--learning-rate", "RATE", "The peak of a linear schedule.", type=float)
+@_alignment_flag("--seed", "N", "Seeds the choice and the order of the pairs.", type=int)
 def encoder(
     corpora: tuple[str, ...], out: str, kb: str, reading: dict[str, Any], **flags: Any
 ) -> None:
@@ -78,7 +79,7 @@ def encoder(
     if not kb:
         raise click.UsageError("Missing option '--kb'.")
     documents = ligate.read_documents(*corpora, **reading) if corpora else None
-    ligate.train_encoder(kb, out, documents, **given(flags))
+    ligate.train_encoder(documents, kb, out, **given(flags))
     click.echo(
         printable(f"Saved the encoder. Use it with `ligate index --encoder {out}`."), err=True
     )

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ligate.agent.linker import open_kb
+from ligate.agent.options import Options
 from ligate.errors import InputError
 from ligate.eval.bootstrap import shares
 from ligate.eval.confidence import confidence_figures
@@ -13,16 +15,18 @@ from ligate.eval.scoring import Scorer
 from ligate.eval.slices import Training, copied_errors, slice_members
 from ligate.kb.store import KnowledgeBase
 from ligate.records import LinkedDocument
+from ligate.settings import each_of
+from ligate.textfile import StrPath
 
 CUTOFFS = (1, 5, 20)
 
 
 def evaluate(
-    run: Iterable[LinkedDocument], kb: KnowledgeBase, *, protocol: str = "any"
+    run: Iterable[LinkedDocument], kb: KnowledgeBase | StrPath, *, protocol: str = "any"
 ) -> dict[str, Any]:
     """Score every mention that has a gold id, also where the KB lacks that id."""
-    rows = rows_of_links(run)
-    return analyse(rows, Scorer(kb, protocol, rows))
+    rows = rows_of_links(each_of(run, (LinkedDocument,), "Give what a linker's `stream` yields."))
+    return analyse(rows, Scorer(open_kb(kb, Options(encoder="none")), protocol, rows))
 
 
 def analyse(
@@ -31,7 +35,7 @@ def analyse(
     rulings = scorer.rule(rows)
     if not rulings:
         remedy = (
-            'Give annotated documents. Mentions with the status "predicted" are not gold; '
+            'Give annotated documents, and check any --types. A "predicted" mention is not gold; '
             "score such a file with `ligate eval CORPUS --predictions FILE`."
         )
         raise InputError("no mention has a gold id", remedy)

@@ -1,13 +1,21 @@
 """A run: any system's answers for some mentions, with their gold where it is known."""
 
 import logging
+import os
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ligate.errors import InputError
-from ligate.formats.predictions import MentionRow, mention_row, read_mention_table
+from ligate.formats import read_documents
+from ligate.formats.predictions import (
+    MentionRow,
+    mention_row,
+    read_mention_grid,
+    read_mention_table,
+)
 from ligate.records import PREDICTED, Document, LinkedDocument
 from ligate.textfile import StrPath, TextFile, open_text
 
@@ -15,6 +23,9 @@ logger = logging.getLogger(__name__)
 
 #: A mention's document, start and end, and how often those came before.
 Place = tuple[str, int, int, int]
+_Found = tuple[MentionRow, dict[str, Any]]
+
+_BIOC = re.compile(r'^\{\s*$|"(?:documents|passages|PubTator3)"\s*:\s*\[')
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,15 +83,15 @@ def of_types(rows: Iterable[Row], types: Collection[str]) -> list[Row]:
 
 
 def read_predictions(path: StrPath) -> list[Row]:
-    """Read Ligate's JSONL, or a row for each mention as TSV or JSONL."""
-    with open_text(path) as file:
-        is_json = file.head.lstrip().startswith("{")
-        found = [*_json_rows(file)] if is_json else [(r, {}) for r in read_mention_table(file)]
-        if any(more.get("status") == PREDICTED for _, more in found):  # the rest passed through
-            found = [pair for pair in found if pair[1].get("status") == PREDICTED]
-        if all(row.ids is None and not row.candidates for row, _ in found):
-            remedy = "Give each mention its predicted ids, under ids or predicted."
-            raise file.error(1, "the file holds no predictions", remedy)
+    """Read a row for each mention, or documents in any format, whose ids are the answers."""
+    found = _rows(path)
+    if found is None:
+        found = [*_document_rows(path)]
+    if any(more.get("status") == PREDICTED for _, more in found):  # the rest passed through
+        found = [pair for pair in found if pair[1].get("status") == PREDICTED]
+    if all(row.ids is None and not row.candidates for row, _ in found):
+        remedy = "Give each mention its predicted ids, under ids or predicted."
+        raise InputError("the file holds no predictions", remedy, f"{path}:1")
     units: dict[object, int] = {}
     return [
         Row(
@@ -101,7 +112,29 @@ def read_predictions(path: StrPath) -> list[Row]:
     ]
 
 
-def _json_rows(file: TextFile) -> Iterator[tuple[MentionRow, dict[str, Any]]]:
+def _rows(path: StrPath) -> list[_Found] | None:
+    if os.path.isdir(path) or os.fspath(path).endswith(".ann"):
+        return None
+    with open_text(path) as file:
+        first = file.head.lstrip().partition("\n")[0]
+        if first.startswith("{"):
+            return None if _BIOC.search(first) else [*_json_rows(file)]
+        if file.container or file.has_suffix(".csv"):
+            return read_mention_grid(file)
+        return [(row, {}) for row in read_mention_table(file)] if "\t" in first else None
+
+
+def _document_rows(path: StrPath) -> Iterator[_Found]:
+    for unit, document in enumerate(read_documents(path)):
+        for m in document.mentions or ():
+            stated = m.extra.get("confidence")
+            confidence = stated if isinstance(stated, float) else None
+            place = document.id, m.start, m.end, m.read(document.text), m.type
+            row = MentionRow(*place, None, tuple(m.ids), (), confidence)
+            yield row, {"unit": unit, "passage": document.text, "status": m.status}
+
+
+def _json_rows(file: TextFile) -> Iterator[_Found]:
     for number, record in file.json_lines():
         if "mentions" not in record:
             yield mention_row(file, number, record), {}

@@ -35,6 +35,11 @@ def _answered(link: Link, with_gold: bool) -> Mention:
     return replace(link.mention, ids=link.ids, status=PREDICTED, extra=kept | answer)
 
 
+def unanswered(evidence: object) -> str:
+    """What to show in place of an answer."""
+    return "withheld" if isinstance(evidence, dict) and "below" in evidence else "no concept"
+
+
 def renamed(mention: Mention, name_of: Callable[[Sequence[str]], str | None]) -> Mention:
     """Where a person has changed the ids, the prediction's name and confidence no longer hold."""
     if mention.status not in APPROVALS:

@@ -41,7 +41,7 @@ class Own(NamedTuple):
     lines: list[str]
 
 
-def read_brat(path: Path) -> Document:
+def read_brat(path: Path, name: str) -> Document:
     if not path.with_suffix(".txt").is_file():
         cause = f"its text, {path.with_suffix('.txt').name}, is missing"
         raise InputError(cause, "Put it into the same folder.", str(path))
@@ -79,7 +79,7 @@ def read_brat(path: Path) -> Document:
         ids = ids or (() if noted[label] else numbers.get(label, ()))
         origin = Own(label, ids, [line for line, _ in said[label]])
         mentions.append(replace(mention, ids=ids, origin=origin, **from_notes(noted[label])))
-    return Document(text, mentions or None, path.stem, source=str(path), origin=Origin(others))
+    return Document(text, mentions or None, name, source=str(path), origin=Origin(others))
 
 
 def _is_blank(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,10 +18,12 @@ from ligate.formats.brat import BratWriter
 from ligate.formats.jsonl import JsonlWriter
 from ligate.formats.page import PageWriter
 from ligate.formats.pubtator import PubtatorWriter
+from ligate.formats.reviews import keep_review
 from ligate.formats.sheets import CsvSheet, ExcelSheet, ParquetSheet, TableWriter
 from ligate.formats.sssom import SssomWriter
 from ligate.formats.terminal import TerminalWriter
 from ligate.records import Document, LinkedDocument
+from ligate.settings import each_of
 from ligate.suffixes import SUFFIXES
 from ligate.textfile import StrPath
 
@@ -30,6 +33,7 @@ class Writer(Protocol):
     def close(self) -> None: ...
 
 
+_PLACE = re.compile(r"(?::\d+|, record \d+)(?:, document \d+)?$")  # within a document's file
 _OF_STREAMS: dict[str, Callable[[TextIO], Writer]] = {
     "jsonl": JsonlWriter,
     "table": TerminalWriter,
@@ -52,9 +56,13 @@ def write_documents(
     documents: Iterable[LinkedDocument | Document], out: StrPath, format: str | None = None
 ) -> None:
     """Write linked documents in the format that is named, or that the suffix of `out` implies."""
-    with open_writer(os.fspath(out), format, []) as writer:
-        for each in documents:
-            writer.write(answered(each) if isinstance(each, LinkedDocument) else each)
+    remedy = "Give what a linker's `stream` or read_documents yields."
+    path = os.path.expanduser(out)
+    with open_writer(path, format, []) as writer:
+        for each in each_of(documents, (LinkedDocument, Document), remedy):
+            document = answered(each) if isinstance(each, LinkedDocument) else each
+            check_not_input(path, [_PLACE.sub("", document.source)])
+            writer.write(document)
 
 
 def output_format(path: str | None, wanted: str | None = None) -> str:
@@ -75,6 +83,9 @@ def output_format(path: str | None, wanted: str | None = None) -> str:
 def open_writer(path: str | None, wanted: str | None, inputs: Sequence[str]) -> Iterator[Writer]:
     """A run that fails still closes its format properly, around the documents that it finished."""
     form = output_format(path, wanted)
+    if path and form in ("csv", "tsv", "excel") and os.path.isfile(path):
+        check_not_input(path, inputs)
+        keep_review(Path(path))
     if form in _OF_STREAMS:
         with open_output(path, inputs) as stream, _closing(_OF_STREAMS[form](stream)) as writer:
             yield writer
@@ -125,11 +136,11 @@ def _replacing(path: str, inputs: Sequence[str], *, is_folder: bool = False) -> 
     partial = target.with_name(f"{target.name}.partial")
     for each in (path, partial):
         check_not_input(each, inputs)
-    if target.exists() and (
-        not target.is_dir() or any(target.iterdir()) if is_folder else target.is_dir()
-    ):
-        cause = "this exists and is not an empty folder" if is_folder else "this is a folder"
+    if is_folder and target.exists() and (not target.is_dir() or any(target.iterdir())):
+        cause = "this exists and is not an empty folder"
         raise InputError(cause, "Choose another name for the output.", path)
+    if not is_folder and (target.is_dir() or path.endswith(("/", os.sep))):
+        raise InputError("this is a folder", "Name a file for the output.", path)
     with _writable(path):
         if is_folder:
             shutil.rmtree(partial, ignore_errors=True)

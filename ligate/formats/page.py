@@ -5,6 +5,7 @@ from html import escape
 from itertools import pairwise
 from typing import TextIO
 
+from ligate.formats.answers import unanswered
 from ligate.grids import as_text
 from ligate.records import Document, Mention
 
@@ -48,7 +49,8 @@ def _cells(mention: Mention) -> list[str]:
     confidence = mention.extra.get("confidence")
     rating = f"{confidence:.2f}" if isinstance(confidence, float) else mention.status or ""
     rating += " (uncalibrated)" if mention.extra.get("calibrated") is False else ""
-    return [" ".join(mention.ids) or "no concept", as_text(mention.extra.get("name")), rating]
+    ids = " ".join(mention.ids) or unanswered(mention.extra.get("evidence"))
+    return [ids, as_text(mention.extra.get("name")), rating]
 
 
 def _row(mention: Mention, text: str) -> str:

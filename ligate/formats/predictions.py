@@ -1,10 +1,11 @@
-"""A table with a row for each mention, as TSV or flat JSONL: gold, predictions, or both."""
+"""A table with a row for each mention, or flat JSONL: gold, predictions, or both."""
 
 import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ligate.grids import as_text, check_row, read_grid
 from ligate.ids import split_ids
 from ligate.tables import find_columns, tsv_rows
 from ligate.textfile import TextFile
@@ -28,7 +29,6 @@ _NEEDED = ("document", "start", "end")
 class MentionRow(NamedTuple):
     """`gold` and `ids` are None where the table has no such column."""
 
-    line: int
     document: str
     start: int
     end: int
@@ -47,6 +47,20 @@ def has_predictions(file: TextFile) -> bool:
     return {*_NEEDED, "ids"} <= find_columns(header, _HEADERS).keys() and not is_for_review
 
 
+def read_mention_grid(file: TextFile) -> list[tuple[MentionRow, dict[str, Any]]] | None:
+    """The rows of a CSV, Excel or Parquet file with their status, if it has such a header."""
+    grid = read_grid(file, lambda header: {*_NEEDED} <= _columns(*header).keys())
+    if grid is None:
+        return None
+    found, start = [], _columns(*grid.header)["start"]
+    for number, cells in grid.rows:
+        check_row(file, (number, cells), grid.header)
+        record = dict(zip(grid.header, map(as_text, cells), strict=True))
+        if record[start]:  # Ligate writes a row for a document without mentions too
+            found.append((mention_row(file, number, record), {"status": record.get("status")}))
+    return found
+
+
 def read_mention_table(file: TextFile) -> Iterator[MentionRow]:
     lines = ((number, cells) for number, cells in tsv_rows(file) if "".join(cells).strip())
     _, header = next(lines)
@@ -54,7 +68,9 @@ def read_mention_table(file: TextFile) -> Iterator[MentionRow]:
         if any(cells[len(header) :]):
             cause = f"this row has {len(cells)} cells, but the header has {len(header)}"
             raise file.error(number, cause, "Take the stray tab out.")
-        yield mention_row(file, number, dict(zip(header, cells + [""] * len(header), strict=False)))
+        record = dict(zip(header, cells + [""] * len(header), strict=False))
+        if record.get("start") or "concept_name" not in record:
+            yield mention_row(file, number, record)
 
 
 @lru_cache(maxsize=64)
@@ -85,7 +101,6 @@ def mention_row(file: TextFile, number: int, record: dict[str, Any]) -> MentionR
         cause = "the offsets or the confidence are not numbers"
         raise file.error(number, cause, "Write them as 12 and 0.9.") from None
     return MentionRow(
-        number,
         str(row["document"]).strip(),
         start,
         end,

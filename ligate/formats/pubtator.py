@@ -139,12 +139,17 @@ class PubtatorWriter:
     """A line break or a tab in the text becomes a space, which keeps the offsets."""
 
     def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+        self._stream, self._last = stream, ""
 
     def write(self, document: Document) -> None:
         text, is_own = _BREAKS.sub(" ", document.text), isinstance(document.origin, Origin)
         name = re.sub(r"[|\s]", "_", document.id)[:100] or "_"
         records = document.origin.records if is_own else [_record(document, text)]
+        if name == self._last and not is_own and records[0].title_end == len(text):
+            # Without an abstract, it would be read as a further passage of the document before.
+            space = re.search(r"(?<=\S) (?=.*\S)", text)
+            records = [Record(0, space.start(), len(text))] if space else records
+        self._last = name
         starts = [record.start for record in records]
         homes = [bisect_right(starts, m.start) - 1 for m in document.mentions or ()]
         pairs = [*zip(homes, document.mentions or (), strict=True)]

@@ -19,6 +19,14 @@ class Reading:
     id_column: str | None = None
     texts: StrPath | None = None
 
+    def __post_init__(self) -> None:
+        if self.text_column and self.term_column:
+            raise InputError(
+                "a table has either texts or terms", "Name only one of the two columns."
+            )
+        if self.term_column is not None:
+            object.__setattr__(self, "term_column", str(self.term_column))
+
 
 class Rejected(NamedTuple):
     """A document that cannot be used, with what the file has of it."""

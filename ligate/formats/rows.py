@@ -204,7 +204,9 @@ class _Table:
         """Look where the user says, or else beside the table and in the folders beside it."""
         if "context" in self._at and not self._texts:
             return None
-        names = (Path(name).name + suffix for suffix in (".txt", ""))
+        is_below = not Path(name).anchor and ".." not in Path(name).parts
+        stems = [name, Path(name).name] if is_below else [Path(name).name]
+        names = (stem + suffix for stem in dict.fromkeys(stems) for suffix in (".txt", ""))
         files = (folder / each for each in names for folder in self._folders)
         return next((file for file in files if os.path.isfile(file)), None)
 
@@ -212,5 +214,5 @@ class _Table:
     def _folders(self) -> list[Path]:
         home = Path(self._file.name).resolve().parent
         tops = [home, *(home.parent / name for name in ("txt", "text", "texts"))]
-        tops = [Path(self._texts)] if self._texts else tops
+        tops = [Path(self._texts).expanduser()] if self._texts else tops
         return [path for top in tops for path in (top, *sorted(top.glob("*"))) if path.is_dir()]

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from ligate.formats.answers import unanswered
 from ligate.records import Document, Link
 from ligate.text import printable
 
@@ -30,7 +31,7 @@ class TerminalWriter:
                 _cell(mention.text, "bold")
                 + (" (negated)" if mention.extra.get("negated") else ""),
                 _cell(" ".join(mention.ids) or "-"),
-                _cell(str(mention.extra.get("name") or "no concept")),
+                _cell(str(mention.extra.get("name") or unanswered(mention.extra.get("evidence")))),
                 _confidence(mention.extra["confidence"]),
             ]
             for mention in linked
@@ -50,7 +51,7 @@ def write_candidates(link: Link, stream: TextIO) -> None:
         [_cell(str(rank), "dim"), _cell(candidate.id), _cell(candidate.name)]
         for rank, candidate in enumerate(link.candidates, 1)
     ]
-    title = _cell(f"{link.text}: {link.name or 'no concept'}", "bold")
+    title = _cell(f"{link.text}: {link.name or unanswered(link.evidence)}", "bold")
     label = ", confidence " if link.calibrated else ", uncalibrated confidence "
     title = Text.assemble(title, label, _confidence(link.confidence))
     _write(stream, title, ["Rank", "Id", "Concept"], rows)

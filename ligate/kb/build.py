@@ -1,6 +1,7 @@
 """Building a KB folder from vocabularies."""
 
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from importlib.util import find_spec
@@ -51,10 +52,13 @@ def build_kb(
     """Index vocabularies into the folder `out`, and open it. The options are `ligate index`'s."""
     chosen = settings.record(Selection, selection)
     paths = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
-    check_replaceable(Path(out), KB)
+    if not isinstance(encoder, str | os.PathLike):
+        raise InputError(f"the encoder cannot be {encoder!r}", 'Name a model, or write "none".')
+    out = Path(out).expanduser()
+    check_replaceable(out, KB)
     files = [file for path in paths for file in _files(path, cache_folder(cache_dir), refresh)]
-    model = None if encoder == encoders.NONE else Encoder(encoder, device)
-    with writing(Path(out), KB) as (folder, manifest):
+    model = None if encoder == encoders.NONE else Encoder(os.fspath(encoder), device)
+    with writing(out, KB) as (folder, manifest):
         manifest["sources"] = []
         entries = _entries(files, chosen, manifest["sources"])
         manifest |= write_index(
@@ -77,7 +81,7 @@ def _files(source: StrPath, cache: Path, refresh: bool) -> Sequence[StrPath]:
         return [hpo_file()]
     if isinstance(source, str) and is_remote(source):
         return download(source, cache, refresh=refresh)
-    return [source]
+    return [os.path.expanduser(source)]
 
 
 def hpo_file() -> Path:

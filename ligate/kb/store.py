@@ -46,7 +46,8 @@ class KnowledgeBase:
     @classmethod
     def open(cls, folder: StrPath) -> "KnowledgeBase":
         """Open a KB folder, refusing one that is damaged or from a newer release."""
-        return cls(Path(folder), open_manifest(Path(folder), KB))
+        path = Path(folder).expanduser()
+        return cls(path, open_manifest(path, KB))
 
     def __len__(self) -> int:
         return int(self.manifest["concepts"])
@@ -73,7 +74,8 @@ class KnowledgeBase:
 
     def children(self, concept_id: str) -> tuple[str, ...]:
         """The ids of the concepts that have this one as a parent."""
-        rows = self._database.rows("SELECT child FROM children WHERE id = ?", [concept_id])
+        own = found.id if (found := self.concept(concept_id)) else concept_id
+        rows = self._database.rows("SELECT child FROM children WHERE id = ?", [own])
         return tuple(child for (child,) in rows)
 
     def resolve(self, spelling: str) -> tuple[str, ...]:
@@ -82,7 +84,7 @@ class KnowledgeBase:
         That is one id as a rule, none for an unknown id, and several for an alternative id
         that concepts share. A concept's own id always wins over another's alternative id.
         """
-        full = curie(spelling)
+        full = curie(str(spelling))
         if ":" in full:
             others = [full.partition(":")[2]]  # a term list may have bare ids
         else:

@@ -75,6 +75,7 @@ def align(
     model.max_seq_length = min(model.max_seq_length, _TOKENS)
     # No model card is written, so the trainer need neither sample texts nor ask the hub for one.
     model.model_card_data.generate_widget_examples = False
+    model.model_card_data.widget = [{"text": ones[0]}]
     model.model_card_data.local_files_only = True
     arguments = SentenceTransformerTrainingArguments(
         output_dir=str(work),

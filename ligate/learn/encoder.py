@@ -33,18 +33,17 @@ _NEIGHBOURS = 4  # pairs of look-alike concepts that are put into the same batch
 
 
 def train_encoder(
-    kb: KnowledgeBase | StrPath,
-    out: StrPath,
-    documents: Iterable[Document] | None = None,
-    **settings: Any,
+    documents: Iterable[Document] | None, kb: KnowledgeBase | StrPath, out: StrPath, **settings: Any
 ) -> int:
     """Fine-tune an encoder into the folder `out`, and give the number of pairs that it saw.
 
-    The settings are the flags of `ligate train encoder`. A run that was cut short goes on from
-    where it was when it is started again with the same data and settings.
+    Without documents, it learns from the KB alone. The settings are the flags of `ligate train
+    encoder`. A run that was cut short goes on when it is started again in the same way.
     """
+    if "encoder" in settings:
+        raise InputError("there is no option 'encoder'", "Name the one to start from as model.")
     recipe, options = divided({"encoder": "none"} | settings, EncoderRecipe)
-    out = Path(out)
+    out = Path(out).expanduser()
     check_replaceable(out, ENCODER)
     kb = open_kb(kb, options)
     model = Encoder(recipe.model, options.device).model

@@ -98,14 +98,13 @@ def _fit_others(folds: Sequence[Fold], boxes: Sequence[Toolbox]) -> list[Setup]:
 
 
 def _calibrated(setup: Setup, tools: Toolbox, held_out: Sequence[Trial]) -> Setup:
-    verdicts = (tools.arbiter.decide(trial.query, 1) for trial in held_out)
-    right = sum(bool({*v.ids[:1]} & t.gold) for t, v in zip(held_out, verdicts, strict=True))
+    right = [bool({*tools.arbiter.decide(t.query, 1).ids[:1]} & t.gold) for t in held_out if t.gold]
     others = [name for name in tools.on if name not in USUAL]
     logger.info(
-        "Recall@1 by cross-validation%s: %.1f%% of %s mentions.",
+        "Recall@1 by cross-validation%s: %.1f%% of %s examples.",
         f", with {' and '.join(others)}" if others else "",
-        100 * right / max(1, len(held_out)),
-        f"{len(held_out):,}",
+        100 * sum(right) / max(1, len(right)),
+        f"{len(right):,}",
     )
     if not (calibration := calibrate(tools.arbiter, held_out)):
         _warn_of_too_few(f"{len(distinct(held_out))} distinct mentions")

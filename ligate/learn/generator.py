@@ -53,7 +53,7 @@ def train_generator(
     where it was when it is started again with the same data and settings.
     """
     recipe, options = divided(settings, Recipe, PRESETS)
-    out = Path(out)
+    out = Path(out).expanduser()
     check_replaceable(out, GENERATOR)
     kb = open_kb(kb, options)
     corpus = [each for each in annotated(documents, kb, options) if each.annotations]

@@ -32,7 +32,9 @@ def learn_profile(
     """Learn a profile from `documents` into the folder `out`, and give its number of examples."""
     chosen = Options.of(options)
     kb = open_kb(kb, chosen)
-    return store_profile(annotated(documents, kb, chosen), kb, Path(out), chosen).examples
+    return store_profile(
+        annotated(documents, kb, chosen), kb, Path(out).expanduser(), chosen
+    ).examples
 
 
 def store_profile(
@@ -51,10 +53,7 @@ def store_profile(
         fitted = fit(documents, tools, contexts) if "ranker" in tools.on else Fitted()
         if fitted.setups:
             setups = [*map(asdict, fitted.setups)]
-            manifest["fitted"] = {
-                "weights": dict(fitted.model.weights),
-                "setups": setups,
-            }
+            manifest["fitted"] = {"weights": dict(fitted.model.weights), "setups": setups}
         if fitted.model.trees:
             (folder / TREES).write_text(fitted.model.trees.model_to_string(), encoding="utf-8")
     return Learned(len(examples), tools.llm.meter.usage if tools.llm else Usage())

@@ -83,6 +83,8 @@ async def _problem(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         faults = (f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in error.errors()[:5])
         status, detail = 422, ". ".join(faults)
+        if isinstance(error.body, bytes):
+            detail = "Send JSON, with the header Content-Type: application/json."
     elif isinstance(error, Refusal):
         status = 422 if error.status_code == 400 else error.status_code
         detail, headers = error.detail, error.headers

@@ -17,7 +17,9 @@ from ligate.text import SYMBOL_LENGTH, cased_key, digest
 _APPLICATION, VERSION = 0x4C475254, 1
 _SCHEMA = f"""
     BEGIN;
-    CREATE TABLE documents (number INTEGER PRIMARY KEY, digest TEXT UNIQUE, id TEXT, record TEXT);
+    CREATE TABLE documents (
+        number INTEGER PRIMARY KEY, digest TEXT UNIQUE, id TEXT, record TEXT, setup TEXT
+    );
     CREATE TABLE mentions (
         document INTEGER, position INTEGER, text TEXT, term TEXT, confidence REAL,
         PRIMARY KEY (document, position)
@@ -34,8 +36,10 @@ _SCHEMA = f"""
     PRAGMA user_version = {VERSION};
     COMMIT;
 """
-_ADD = """INSERT INTO documents VALUES (NULL, ?, ?, ?)
-    ON CONFLICT (digest) DO UPDATE SET record = excluded.record RETURNING number"""
+# With a checkpoint at every commit, a copy of the file without its log has every decision.
+_DURABLE = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 1;"
+_ADD = """INSERT INTO documents VALUES (NULL, ?, ?, ?, ?) ON CONFLICT (digest)
+    DO UPDATE SET record = excluded.record, setup = excluded.setup RETURNING number"""
 _QUEUE = """
     SELECT document, position, id, text, confidence FROM mentions AS own
     JOIN documents ON number = document
@@ -66,14 +70,16 @@ def term_of(mention: Mention) -> str:
 
 
 class Decisions:
-    def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, threading.RLock()
+    """`setup` stands for the KB and the options that documents are linked with now."""
+
+    def __init__(self, path: Path, setup: str) -> None:
+        self.path, self._setup, self._lock = path, setup, threading.RLock()
         try:
             if not path.exists():
                 path.touch(mode=0o600)  # it holds the documents
             self._database = sqlite3.connect(path, check_same_thread=False)
             self._check()
-            self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+            self._database.executescript(_DURABLE)
         except (OSError, sqlite3.Error) as error:
             cause = f"this cannot be used as a review's database ({error})"
             raise InputError(cause, "Choose another file with --db.", str(path)) from None
@@ -110,11 +116,20 @@ class Decisions:
         rows = self._rows("SELECT number FROM documents WHERE digest = ?", _digest(document))
         return rows[0][0] if rows else None
 
+    def is_current(self, document: Document) -> bool:
+        query = "SELECT 1 FROM documents WHERE digest = ? AND setup = ?"
+        return bool(self._rows(query, _digest(document), self._setup))
+
+    def first(self, count: int) -> list[Document]:
+        return [
+            self.document(n) for (n,) in self._rows("SELECT number FROM documents LIMIT ?", count)
+        ]
+
     def add(self, pairs: Iterable[tuple[Document, Document]]) -> None:
         """Add or refresh documents, each as it was given and with its links. Decisions stay."""
         with self._transaction() as database:
             for given, linked in pairs:
-                row = _digest(given), linked.id, json_line(record_of(linked))
+                row = _digest(given), linked.id, json_line(record_of(linked)), self._setup
                 [(number,)] = database.execute(_ADD, row)
                 database.execute("DELETE FROM mentions WHERE document = ?", [number])
                 queued = [
@@ -174,6 +189,9 @@ class Decisions:
         [counts] = self._rows(f"SELECT ({decided}), count(*) FROM mentions")
         [(documents,)] = self._rows("SELECT count(*) FROM documents")
         return {"decided": counts[0], "mentions": counts[1], "documents": documents}
+
+    def has_decision(self, number: int) -> bool:
+        return bool(self._rows("SELECT 1 FROM decisions WHERE document = ? LIMIT 1", number))
 
     def reviewed(self) -> list[int]:
         return [n for (n,) in self._rows("SELECT DISTINCT document FROM decisions ORDER BY 1")]

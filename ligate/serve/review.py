@@ -2,9 +2,8 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +17,8 @@ from ligate.formats.jsonl import mention_record
 from ligate.formats.output import write_documents
 from ligate.records import APPROVALS, PREDICTED, Document, Mention
 from ligate.serve import schemas
-from ligate.serve.decisions import repeats_of, term_of
+from ligate.serve.admission import take_in
+from ligate.serve.decisions import repeats_of
 from ligate.serve.desk import Desk, as_json, documents_of
 from ligate.suffixes import SUFFIXES
 from ligate.tools.species import species_name
@@ -27,35 +27,7 @@ Number = Annotated[int, InPath(ge=0, lt=1 << 60)]
 
 _STATIC = Path(__file__).with_name("static")
 _KINDS = {"index.html": "text/html", "review.js": "text/javascript", "review.css": "text/css"}
-_QUEUED, _SHOWN, _AT_ONCE = 60, 9, 128
-
-
-async def take_in(desk: Desk, documents: Iterable[Document]) -> None:
-    """Add documents to the review, or bring them up to date. Without evidence, they are linked."""
-    new = (d for d in documents if _has_status(d) or desk.decisions.find(d) is None)
-    while batch := [*islice(new, _AT_ONCE)]:
-        is_bare = [not any(map(term_of, document.mentions or ())) for document in batch]
-        bare = [document for document, wanted in zip(batch, is_bare, strict=True) if wanted]
-        linked = iter(await desk.batcher.link(bare) if bare else ())
-        pairs = zip(batch, is_bare, strict=True)
-        desk.decisions.add(
-            [(d, _explaining(d, next(linked)) if wanted else d) for d, wanted in pairs]
-        )
-
-
-def _has_status(document: Document) -> bool:
-    return any(mention.status for mention in document.mentions or ())
-
-
-def _explaining(given: Document, linked: Document) -> Document:
-    """An answer that a document came with stays, and gets the candidates that its format lacks."""
-    if given.mentions is None:
-        return linked
-    mentions = [
-        replace(old, extra={**new.extra, **old.extra}) if old.status else new
-        for old, new in zip(given.mentions, linked.mentions or (), strict=True)
-    ]
-    return replace(linked, mentions=mentions)
+_QUEUED, _SHOWN = 60, 9
 
 
 def routes(desk: Desk) -> APIRouter:

@@ -22,6 +22,8 @@ class GivenDocument(_Open):
 
 
 class Given(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     documents: list[GivenDocument] = Field(
         max_length=1000, examples=[[{"text": "A girl with seizures."}]]
     )

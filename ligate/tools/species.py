@@ -83,7 +83,7 @@ def chosen_species(wanted: Iterable[str], stored: Sequence[str]) -> list[str]:
     chosen = []
     for name in wanted:
         if not (found := [each for each in stored if each and taxon_of(each) == taxon_of(name)]):
-            known = ", ".join([species_name(each) for each in stored if each][:20])
+            known = ", ".join([*dict.fromkeys(species_name(each) for each in stored if each)][:20])
             remedy = f"Its species are {known}." if known else "Leave out --species."
             raise InputError(f"the KB has no concepts of the species {name!r}", remedy)
         chosen += found

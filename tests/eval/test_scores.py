@@ -215,3 +215,20 @@ def test_bad_predictions(cli, write, content, message):
 def test_too_few_candidates_are_refused(cli, kb):
     result = cli("eval", "-", "--kb", kb.folder, "--top-k", 1, stdin="x", status=2)
     assert "Recall@20 needs" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "suffix", [".csv", ".tsv", ".xlsx", ".parquet", ".pubtator", ".xml", ".bioc.json", ".brat"]
+)
+def test_predictions_come_in_any_format(cli, figures, kb, write, tmp_path, suffix):
+    documents = annotated("An [MI=EX:7] and a [cold=EX:8]."), annotated("Nothing.", "empty")
+    corpus, run = write("gold.jsonl", jsonl(*documents)), tmp_path / f"run{suffix}"
+    cli("link", corpus, "--kb", kb.folder, "--out", run)
+    result = figures("eval", corpus, "--predictions", run)
+    assert (result["correct"], result["confidence"]["mentions"]) == (1, 2)
+
+
+def test_what_eval_would_ignore_is_refused(cli, kb):
+    said = cli("eval", "--predictions", "p.tsv", "--min-confidence", 0.9, status=2).stderr
+    assert "--min-confidence cannot change" in said
+    assert "Only JSONL" in cli("eval", "-", "--kb", kb.folder, "--out", "r.csv", status=2).stderr

@@ -23,4 +23,4 @@ def test_an_encoder_learns_names_that_it_never_knew(cli, kb, dense_kb, write, tm
 def test_without_synonyms_there_is_nothing_to_train_on(write, tmp_path):
     kb = build_kb(write("t.csv", "id,name\n1,Gout\n2,Acne\n"), tmp_path / "kb", encoder="none")
     with pytest.raises(InputError, match="nothing to align"):
-        train_encoder(kb, tmp_path / "m", model="minilm")
+        train_encoder(None, kb, tmp_path / "m", model="minilm")

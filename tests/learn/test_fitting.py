@@ -79,15 +79,14 @@ def test_a_mention_is_never_its_own_example(cli, kb, write, tmp_path):
     ]
     corpus = write("c.jsonl", jsonl(*nonsense, *nonsense))
     said = cli("learn", corpus, "--kb", kb.folder, "--out", tmp_path / "p").stderr
-    assert "cross-validation: 0.0% of 8 mentions" in said
+    assert "cross-validation: 0.0% of 8 examples" in said
 
 
 def test_terms_without_a_concept_or_a_candidate_count_too(cli, kb, write, tmp_path):
     rows = [f"{chr(0x4E00 + n)},{'EX:8' * (n % 2)},reviewed" for n in range(260)]
     terms = write("t.csv", "\n".join(["term,ids,status", *rows]))
-    assert (
-        "of 260 mentions" in cli("learn", terms, "--kb", kb.folder, "--out", tmp_path / "p").stderr
-    )
+    said = cli("learn", terms, "--kb", kb.folder, "--out", tmp_path / "p").stderr
+    assert "130 reviewed as no concept" in said and "0.0% of 130 examples" in said
 
 
 def test_a_judge_that_guesses_loses_its_vote(corpus, dev, medic, server, tmp_path, caplog):

@@ -36,7 +36,8 @@ def test_the_nearest_example_depends_on_the_context(request, which, curated, tmp
 def test_what_cannot_be_learned_is_counted(cli, kb, write, tmp_path):
     corpus = write("c.jsonl", jsonl(annotated("[a=OMIM:277900] [b=EX:404] [c] [d]")))
     result = cli("learn", corpus, "--kb", kb.folder, "--out", tmp_path / "p")
-    assert "1 with ids that the KB lacks, 2 without an id" in result.stderr
+    assert "1 with ids that the KB lacks, such as 'b' (EX:404) in" in result.stderr
+    assert "2 without an id" in result.stderr
     assert "Learned 1 examples" in result.stderr
 
 

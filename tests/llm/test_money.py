@@ -142,3 +142,9 @@ def test_a_back_end_of_your_own(judged):
     assert good.links[0].ids == ("EX:7",)
     assert bad.links[0].evidence["tools"]["judge"]["error"] == "out of tea"
     assert linker.usage.prompt_tokens > 100
+
+
+def test_learn_has_a_dry_run(cli, curated, llm_flags, server, write, tmp_path):
+    corpus = write("c.jsonl", jsonl(*curated))
+    said = cli("learn", corpus, *llm_flags, "--out", tmp_path / "p", "--dry-run").stdout
+    assert "Likely:  4 calls" in said and not server.requests and not (tmp_path / "p").exists()

@@ -1,4 +1,5 @@
 import io
+import shutil
 import zipfile
 
 import httpx
@@ -97,6 +98,12 @@ def test_every_format_can_be_exported(serve, run):
     assert "EX:7,Mitral insufficiency,reviewed" in replies["csv"].text
 
 
+def test_a_copy_of_the_database_alone_has_every_decision(serve, run, tmp_path):
+    httpx.post(f"{serve(run)[1]}/review/documents/2/0", json={"ids": ["EX:7"], "repeats": False})
+    copy = shutil.copy(tmp_path / "review", tmp_path / "copy")
+    assert httpx.get(f"{serve('--db', copy)[1]}/lookup?term=MI").json()["ids"] == ["EX:7"]
+
+
 def test_a_corpus_keeps_its_gold_and_its_relations(serve, write):
     head, rest = "7|t|MI.\n7|a|A cold.\n", "7\t6\t10\tcold\tDISO\tEX:1\n7\tCID\tD1\tD2\n\n"
     corpus = write("c.pubtator", f"{head}7\t0\t2\tMI\tDISO\tEX:6\tstatus=predicted\n{rest}")
@@ -111,3 +118,23 @@ def test_another_file_is_never_taken_for_the_database(cli, kb, run):
     before = run.read_bytes()
     said = cli("serve", "--kb", kb.folder, "--port", 0, "--db", run, status=2).stderr
     assert "cannot be used as a review's database" in said and run.read_bytes() == before
+
+
+def test_a_review_follows_a_new_profile_but_not_another_vocabulary(
+    serve, spawn, cli, run, profile, write, tmp_path
+):
+    def shown(url):
+        return [m["ids"] for m in httpx.get(f"{url}/review/documents/1").json()["mentions"]]
+
+    note = write("note.txt", "A tumor, and severe MI.")
+    process, url = serve(note)
+    httpx.post(f"{url}/review/documents/1/0", json={"ids": ["EX:14"], "repeats": False})
+    assert shown(url) == [["EX:14"], ["EX:6"]]
+    process.kill()
+    assert shown(serve(note, "--profile", profile)[1]) == [["EX:14"], ["EX:7"]]
+
+    terms = write("t.csv", "id,name\nT:1,tumor\n")
+    cli("index", terms, "--out", tmp_path / "t", "--encoder", "none")
+    other = ["serve", "--kb", tmp_path / "t", "--port", 0]
+    assert "another --db" in cli(*other, note, "--db", tmp_path / "review", status=2).stderr
+    assert "linked to another vocabulary" in spawn(*other, run).communicate(timeout=60)[1]
