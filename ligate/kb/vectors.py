@@ -1,7 +1,8 @@
 """Unit vectors in memory-mapped FAISS indexes, in shards so that a build holds one at a time.
 
 Up to `EXACT_ROWS` they are searched exactly. Beyond that they take six bits a dimension, and a
-search reads only the nearest of their clusters.
+search reads only the nearest of their clusters. There the cosine is worked out from the distance,
+in which most of a near vector's rounding cancels; an inner product would keep all of it.
 """
 
 import math
@@ -52,7 +53,7 @@ def _trained(chunks: Iterable[Floats], rows: int) -> Any:
     clusters = int(1.5 * math.sqrt(rows))
     step = max(1, rows // (clusters * _SAMPLE))
     sample = np.concatenate([np.array(vectors[::step], np.float32) for vectors in chunks])
-    index = faiss.index_factory(sample.shape[1], f"IVF{clusters},SQ6", faiss.METRIC_INNER_PRODUCT)
+    index = faiss.index_factory(sample.shape[1], f"IVF{clusters},SQ6", faiss.METRIC_L2)
     index.cp.niter, index.cp.min_points_per_centroid = _ITERATIONS, 1
     index.train(sample)
     return index
@@ -122,7 +123,8 @@ def _in_clusters(
     for_group = min(_MOST_PROBES, _PROBES / math.sqrt(share or 1))
     for_results = _READ * k * shard.nlist / shard.ntotal
     probes = min(shard.nlist, round(max(for_group, for_results)))
-    return _among(shard, queries, k, mask, faiss.SearchParametersIVF(nprobe=probes))
+    squares, found = _among(shard, queries, k, mask, faiss.SearchParametersIVF(nprobe=probes))
+    return 1 - squares / 2, found
 
 
 def _among(

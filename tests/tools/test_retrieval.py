@@ -92,6 +92,14 @@ def test_a_group_is_searched_inside_the_index(crowded, tool):
     assert [c.id for c in link.candidates] == ["DRUG"]
 
 
+def test_a_names_own_vector_has_a_cosine_of_one(crowded):
+    linker = Linker.load(crowded, tools="dense")
+    links = [linker.lookup(f"renal disorder with variant {n} pain") for n in range(60)]
+    assert [link.ids for link in links] == [(f"N{n}",) for n in range(60)]
+    scores = [link.evidence["tools"]["dense"]["top"][0]["score"] for link in links]
+    assert scores == pytest.approx([1] * 60, abs=2e-4)
+
+
 def test_a_batch_in_a_group_finds_what_each_term_finds_alone(crowded, monkeypatch):
     monkeypatch.setattr(vectors, "_COPIED", 64)
     terms = [f"renal pain variant {n}" for n in range(20)]
