@@ -239,4 +239,4 @@ def test_its_weight_is_fitted_only_on_documents_that_it_never_saw(
     assert "was trained on all of these documents" in learn(lessons)
     fresh = [annotated(f"Visit {n}. A [tumor/DISO=EX:13].") for n in range(3)]
     said = learn([*lessons, *fresh])
-    assert "with generator: 100.0% of 3 mentions" in said and "generator mends 0" in said
+    assert "with generator: 100.0% of 3 examples" in said and "generator mends 0" in said
