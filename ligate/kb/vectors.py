@@ -55,6 +55,7 @@ def _trained(chunks: Iterable[Floats], rows: int) -> Any:
     sample = np.concatenate([np.array(vectors[::step], np.float32) for vectors in chunks])
     index = faiss.index_factory(sample.shape[1], f"IVF{clusters},SQ6", faiss.METRIC_L2)
     index.cp.niter, index.cp.min_points_per_centroid = _ITERATIONS, 1
+    index.cp.spherical = True  # or the shortest centres are nearest to all, and hold most rows
     index.train(sample)
     return index
 

@@ -1,3 +1,5 @@
+import faiss
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -98,6 +100,16 @@ def test_a_names_own_vector_has_a_cosine_of_one(crowded):
     assert [link.ids for link in links] == [(f"N{n}",) for n in range(60)]
     scores = [link.evidence["tools"]["dense"]["top"][0]["score"] for link in links]
     assert scores == pytest.approx([1] * 60, abs=2e-4)
+
+
+def test_clusters_stay_even_so_that_a_search_reads_few_rows(tmp_path):
+    chance = np.random.default_rng(0)
+    topics = chance.standard_normal((1000, 768))
+    rows = topics[chance.integers(1000, size=20_000)] + 0.7 * chance.standard_normal((20_000, 768))
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    vectors.write_vectors(tmp_path / "v", lambda: [rows], len(rows), exact=False)
+    index = faiss.read_index(str(tmp_path / "v.0000.faiss"))
+    assert index.invlists.imbalance_factor() < 1.5
 
 
 def test_a_batch_in_a_group_finds_what_each_term_finds_alone(crowded, monkeypatch):
