@@ -119,18 +119,15 @@ def dense(args: argparse.Namespace) -> None:
 
 
 def search(args: argparse.Namespace) -> None:
-    """The vectors of `dense`: as they come from the disk, and then from the page cache."""
-    queries = iter(np.split(next(_synthetic_vectors())[:400], 2))
-    for place in ("on disk", "in the page cache"):
-        for path in args.work.glob("synthetic-vectors.*.faiss"):
-            with path.open("rb") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-                while place != "on disk" and file.read(1 << 24):
-                    pass
-        index, began = VectorIndex(args.work / "synthetic-vectors"), time.perf_counter()
-        rate = len(index.search(next(queries), 140, None)) / (time.perf_counter() - began)
+    """The vectors of `dense`: as they come from the disk, and again once they are in memory."""
+    for path in args.work.glob("synthetic-vectors.*.faiss"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    index, queries = VectorIndex(args.work / "synthetic-vectors"), next(_synthetic_vectors())[:200]
+    for place in ("on disk", "in memory"):
+        began = time.perf_counter()
+        rate = len(index.search(queries, 140, None)) / (time.perf_counter() - began)
         report(f"Searching them {place}", f"{rate:.0f} queries a second")
-        del index
 
 
 def recall(args: argparse.Namespace) -> None:
